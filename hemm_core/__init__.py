@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from hemm_core.models.errors import QuotaError as QuotaError
     from hemm_core.models.errors import RateLimitError as RateLimitError
     from hemm_core.models.errors import TransientError as TransientError
+    from hemm_core.models.hosted import HostedOptions as HostedOptions
     from hemm_core.models.messages import Content as Content
     from hemm_core.models.messages import Drawing as Drawing
     from hemm_core.models.messages import Pairs as Pairs
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from hemm_core.models.messages import Reply as Reply
     from hemm_core.models.messages import Tokens as Tokens
     from hemm_core.models.messages import Vector as Vector
+    from hemm_core.models.quoting import quoted as quoted
     from hemm_core.options import Options as Options
     from hemm_core.registry import yaml_entries as yaml_entries
     from hemm_core.store.reader import Store as Store
@@ -49,6 +51,7 @@ if TYPE_CHECKING:
     from hemm_core.store.records import StoredMedia as StoredMedia
     from hemm_core.table import Estimate as Estimate
     from hemm_core.table import Table as Table
+    from hemm_core.tasks.answer import final_answer as final_answer
     from hemm_core.tasks.loading import LoadContext as LoadContext
 
 _EXPORTS = {
@@ -69,12 +72,15 @@ _EXPORTS = {
     "metrics.protocol": ["Case", "Context", "MetricInfo", "Score"],
     "metrics.reading": ["read_choice"],
     "models.errors": ["QuotaError", "RateLimitError", "TransientError"],
+    "models.hosted": ["HostedOptions"],
     "models.messages": ["Content", "Drawing", "Pairs", "Prompt", "Reply", "Tokens", "Vector"],
+    "models.quoting": ["quoted"],
     "options": ["Options"],
     "registry": ["yaml_entries"],
     "store.reader": ["Store", "open_store"],
     "store.records": ["Record", "Run", "StoredMedia"],
     "table": ["Estimate", "Table"],
+    "tasks.answer": ["final_answer"],
     "tasks.loading": ["LoadContext"],
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}

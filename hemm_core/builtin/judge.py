@@ -1,6 +1,5 @@
 """The metric `judge`: another model says whether each reply is right."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -11,6 +10,7 @@ from pydantic import ConfigDict, Field
 from hemm_core import Case, Context, InputError, MetricInfo, Options, Prompt, Reply, SampleError, Score
 from hemm_core.engine.model import resolve_models
 from hemm_core.hashing import digest
+from hemm_core.models.quoting import quoted
 from hemm_core.models.settings import Settings
 from hemm_core.tasks.answer import final_answer
 
@@ -89,18 +89,13 @@ class Judge:
         }
         standard = _AGREES if case.references else _IS_RIGHT
         text = _PROMPT.format(
-            material="\n".join(f"{name}: {_quoted(it)}" for name, it in material.items() if it),
+            material="\n".join(f"{name}: {quoted(it)}" for name, it in material.items() if it),
             standard=f"The standard: {criteria}\nDoes the reply meet it?" if criteria else standard,
             good=good,
             bad=bad,
         )
         frames = self._model.settings.frames
         return Prompt(text, case.images, video=case.video, frames=frames, max_tokens=_LOCAL_TOKENS)
-
-
-def _quoted(value: object) -> str:
-    """On one line, and with no `<` that could start one of the judge's special tokens."""
-    return re.sub("[<\x85\u2028\u2029]", lambda it: f"\\u{ord(it[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
 def _verdicts(reply: str) -> tuple[str, str]:

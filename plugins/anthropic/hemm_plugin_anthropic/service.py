@@ -1,21 +1,18 @@
-"""The calls to the SDK, which takes seconds to import, and what their errors mean for a run."""
+"""The calls to the SDK, which takes seconds to import."""
 
 import logging
 import re
-import time
 from collections.abc import Mapping
-from email.utils import mktime_tz, parsedate_tz
-from textwrap import shorten
 from typing import Any
 
 import anthropic
 import httpx2
 
-from hemm_core import InputError, QuotaError, RateLimitError, SampleError, TransientError
+from hemm_core import InputError, SampleError, TransientError
+from hemm_plugin_anthropic.errors import gateway_meaning, meaning
 from hemm_plugin_anthropic.options import AnthropicOptions
 
 _SAMPLING = ("temperature", "top_p", "top_k")
-_NO_CREDIT = re.compile("spend_limit_reached|billing_|credit balance is too low|specified .*usage limits")
 _BLOCKED = "blocked by content filtering"
 
 log = logging.getLogger("hemm.anthropic")
@@ -62,7 +59,7 @@ class Service:
             response = await self._client.post("/v1/messages", body=body, cast_to=httpx2.Response)
         except anthropic.APIStatusError as error:
             self._answered = True
-            raise self._meaning(error) from None
+            raise meaning(error, self._address) from None
         except anthropic.APIConnectionError as error:
             cause = str(error.__cause__ or "") or "timed out or interrupted"
             if not self._answered and isinstance(error.__cause__, httpx2.ConnectError):
@@ -77,31 +74,6 @@ class Service:
                 raise InputError(f"{self._address} answers with a web page. Check base_url.")
             raise TransientError(f"The reply from {self._address} is not a JSON object.")
         self._answered = True
-        if failure := answer.get("error"):  # gateways report a failure behind them with status 200
-            said = shorten(str(failure.get("message", failure) if isinstance(failure, dict) else failure), 500)
-            raise QuotaError(said) if _NO_CREDIT.search(str(failure)) else TransientError(said)
+        if failure := answer.get("error"):
+            raise gateway_meaning(failure)
         return answer
-
-    def _meaning(self, error: anthropic.APIStatusError) -> Exception:
-        status = error.status_code
-        reason = str(error.api_message or error.body or "no reason given")
-        said = f"HTTP {status}: {shorten(reason[:2000], 500, placeholder=' …')}"
-        if status == 402 or _NO_CREDIT.search(f"{error.error_code} {error.type} {said}"):
-            return QuotaError(said)
-        if status in (401, 403):
-            return InputError(f"{self._address} refused access. {said}\nCheck ANTHROPIC_API_KEY.")
-        if status in (404, 405) or status < 400:
-            return InputError(f"{self._address} answered {said}\nCheck the model's name, and base_url (without /v1).")
-        if status in (429, 529):
-            return RateLimitError(said, _retry_after(error.response.headers.get("retry-after", "")))
-        if status in (408, 409) or status >= 500:
-            return TransientError(said, _retry_after(error.response.headers.get("retry-after", "")))
-        return SampleError(said)
-
-
-def _retry_after(header: str) -> float | None:
-    try:
-        return float(header)
-    except ValueError:
-        date = parsedate_tz(header)
-        return mktime_tz(date) - time.time() if date else None

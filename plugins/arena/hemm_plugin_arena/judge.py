@@ -1,7 +1,6 @@
 """Has a model cast votes. It sees each pair in both orders."""
 
 import itertools
-import json
 import random
 import re
 from collections.abc import Sequence
@@ -9,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hemm_core import Image, Prompt, Reply, SampleError, Store, ask
+from hemm_core import Image, Prompt, Reply, SampleError, Store, ask, final_answer, quoted
 from hemm_plugin_arena.pool import Pair, Pool, Side
 from hemm_plugin_arena.schedule import Schedule
 from hemm_plugin_arena.votes import Votes, Winner
@@ -95,9 +94,8 @@ def _decide(one: Reply | SampleError, other: Reply | SampleError, result: Judged
 
 def read_verdict(text: str) -> Winner | None:
     """Return the side that a reply names, or `None`: a verdict is never guessed."""
-    text = text.rpartition("</think>")[2]
-    text = re.sub(r"[*_`\"()\[\]]", "", text).strip()
-    if not text or "<think>" in text:
+    text = re.sub(r"[*_`\"()\[\]]", "", final_answer(text)).strip()
+    if not text:
         return None
     if stated := _STATED.findall(text):
         return _SIDES[stated[-1].lower()]
@@ -122,17 +120,12 @@ def _prompt(store: Store, pair: Pair) -> Prompt:
     def reply(side: Side) -> str:
         if side.drawing:
             return shown(store.preview(side.drawing))
-        return _quoted(side.record.response) if side.record.response else "none was given"
+        return quoted(side.record.response) if side.record.response else "none was given"
 
     lines = ["Two assistants got the same request."]
     lines += [f"{shown(store.preview(it))} {_ROLES[it.kind]}." for it in pair.media]
-    lines.append(f"Request: {_quoted(record.prompt)}")
+    lines.append(f"Request: {quoted(record.prompt)}")
     if record.references:
-        lines.append(f"Known good replies: {', '.join(map(_quoted, dict.fromkeys(record.references)))}")
+        lines.append(f"Known good replies: {', '.join(map(quoted, dict.fromkeys(record.references)))}")
     lines += [f"Reply A: {reply(pair.left)}", f"Reply B: {reply(pair.right)}", _INSTRUCTION]
     return Prompt("\n".join(lines), images, max_tokens=16)
-
-
-def _quoted(text: str) -> str:
-    """On one line and without `<`, so that no text can pass for another part of the prompt, or for a special token."""
-    return json.dumps(text, ensure_ascii=False).translate({ord(it): f"\\u{ord(it):04x}" for it in "<\x85\u2028\u2029"})

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from hemm_core import InputError, Run, Store, pair_scores
+from hemm_core import InputError, Run, Store, final_answer, pair_scores
 from hemm_plugin_gem.benchmark import BOARDS, TASKS, Task
 from hemm_plugin_gem.manifest import digest_of, find, own_id
 from hemm_plugin_gem.predictions import SUFFIX, caption_line, expected, gaps, named
@@ -118,5 +118,4 @@ def _records(store: Store, task: Task, run: Run) -> Iterator[tuple[str, str, Seq
     for record in store.records(run):
         if record.response is not None and (record.response or record.outcome != "truncated"):
             language, id = own_id(record.id)
-            said = record.response.rpartition("</think>")[2].partition("<think>")[0].strip()  # as metrics get it
-            yield language, id, (), caption_line(id, said)
+            yield language, id, (), caption_line(id, final_answer(record.response))

@@ -1,0 +1,13 @@
+"""Puts untrusted text into a prompt."""
+
+import json
+
+_ESCAPES = {ord(it): f"\\u{ord(it):04x}" for it in "<\x85\u2028\u2029"}
+
+
+def quoted(value: object) -> str:
+    """Return `value` as JSON on one line and without `<`.
+
+    It then cannot pass for another part of the prompt, or for one of the model's special tokens.
+    """
+    return json.dumps(value, ensure_ascii=False).translate(_ESCAPES)
