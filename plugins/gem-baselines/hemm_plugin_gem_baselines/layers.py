@@ -8,8 +8,8 @@ from torch.nn import functional
 
 from hemm_plugin_gem_baselines.config import Config
 
-DROPOUT = 0.1
-POSITIONS = 512
+_DROPOUT = 0.1
+_POSITIONS = 512
 
 
 class Padded(NamedTuple):
@@ -36,7 +36,7 @@ class Attention(nn.Module):
         super().__init__()
         self.heads = config.heads
         self.query, self.key, self.value, self.out = (nn.Linear(config.width, config.width) for _ in range(4))
-        self.norm, self.dropout = nn.LayerNorm(config.width, config.epsilon), nn.Dropout(DROPOUT)
+        self.norm, self.dropout = nn.LayerNorm(config.width, config.epsilon), nn.Dropout(_DROPOUT)
 
     def forward(self, states: Tensor, attended: Tensor, allowed: Tensor) -> Tensor:
         parts = (self.query(states), self.key(attended), self.value(attended))
@@ -51,7 +51,7 @@ class Layer(nn.Module):
         self.own = Attention(config)
         self.cross = Attention(config) if decodes else None
         self.up, self.down = nn.Linear(config.width, config.inner), nn.Linear(config.inner, config.width)
-        self.norm, self.dropout = nn.LayerNorm(config.width, config.epsilon), nn.Dropout(DROPOUT)
+        self.norm, self.dropout = nn.LayerNorm(config.width, config.epsilon), nn.Dropout(_DROPOUT)
 
     def forward(self, states: Tensor, allowed: Tensor, memory: Padded | None) -> Tensor:
         states = self.own(states, states, allowed)
@@ -65,8 +65,8 @@ class Stack(nn.Module):
 
     def __init__(self, config: Config, layers: int, *, decodes: bool = False, positions: bool = True) -> None:
         super().__init__()
-        self.positions: Tensor = nn.Parameter(0.02 * torch.randn(POSITIONS, config.width)) if positions else None
-        self.norm, self.dropout = nn.LayerNorm(config.width, config.epsilon), nn.Dropout(DROPOUT)
+        self.positions: Tensor = nn.Parameter(0.02 * torch.randn(_POSITIONS, config.width)) if positions else None
+        self.norm, self.dropout = nn.LayerNorm(config.width, config.epsilon), nn.Dropout(_DROPOUT)
         self.layers = nn.ModuleList(Layer(config, decodes) for _ in range(layers))
 
     def forward(self, inputs: Padded, memory: Padded | None = None) -> Padded:

@@ -10,7 +10,7 @@ from hemm_plugin_gem.benchmark import BOARDS, TASKS, Board, Task
 Cell = str | float | Estimate | None
 
 
-def task_of(run: Run) -> Task | None:
+def _task_of(run: Run) -> Task | None:
     return TASKS.get(run.task.rpartition("/")[2])
 
 
@@ -20,7 +20,7 @@ def split_of(run: Run) -> str:
 
 def metric_of(run: Run, *, official: bool = False) -> str | None:
     """The run's name for its task's metric; with `official`, for ROUGE-L as the leaderboard tokenises it."""
-    task = task_of(run)
+    task = _task_of(run)
     names = {it.spec: name for name, it in run.metrics.items()}
     if task is None or task.retrieves:
         return names.get("mean-recall")
@@ -43,7 +43,7 @@ def languages(store: Store, runs: Sequence[Run], *, one_model: bool = False) -> 
     """One table for each dataset, split and model."""
     groups: defaultdict[tuple[str, Board, str], list[Run]] = defaultdict(list)
     for run in runs:
-        if (task := task_of(run)) and (name := metric_of(run)) and run.metrics[name].n:
+        if (task := _task_of(run)) and (name := metric_of(run)) and run.metrics[name].n:
             dataset = run.task.rpartition("/")[0]
             groups[dataset, task.board, split_of(run) if dataset == "gem" else ""].append(run)
     ordered = sorted(groups, key=lambda it: (it[0], BOARDS.index(it[1]), it[2]))

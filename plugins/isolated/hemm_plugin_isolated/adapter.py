@@ -8,7 +8,7 @@ from typing import Any
 
 from hemm_core import InputError
 
-ABILITIES = ("generate", "choose", "embed", "score_pairs", "draw")
+_ABILITIES = ("generate", "choose", "embed", "score_pairs", "draw")
 _INCLUDED = {
     path.stem.removesuffix("_adapter").replace("_", "-"): path
     for path in sorted(Path(__file__).with_name("adapters").glob("*_adapter.py"))
@@ -33,9 +33,9 @@ class AdapterFile:
             raise InputError(f"The adapter {name} is not valid Python: {error}") from None
         classes = [it for it in self._tree.body if isinstance(it, ast.ClassDef) and it.name == "Adapter"]
         methods = {it.name: it for found in classes for it in found.body if isinstance(it, ast.FunctionDef)}
-        self.abilities = tuple(it for it in ABILITIES if it in methods)
+        self.abilities = tuple(it for it in _ABILITIES if it in methods)
         if not self.abilities:
-            raise InputError(f"{name} needs a class `Adapter` that defines one of: {', '.join(ABILITIES)}.")
+            raise InputError(f"{name} needs a class `Adapter` that defines one of: {', '.join(_ABILITIES)}.")
 
         signature = methods["__init__"].args if "__init__" in methods else ast.arguments([], [], None, [], [], None, [])
         plain = [it.arg for it in signature.args[1:]]

@@ -13,9 +13,9 @@ from hemm_plugin_neural_metrics.base import NeuralOptions
 from hemm_plugin_neural_metrics.loading import Ids, equal_lengths, load_model, load_part, runs, tokenize
 
 BATCH_TOKENS = 2048
-BATCH_PICTURES = 32
-VIDEO_FRAMES = 8
-MAX_ASPECT = 200
+_BATCH_PICTURES = 32
+_VIDEO_FRAMES = 8
+_MAX_ASPECT = 200
 """The processor enlarges the short side before it crops, so a thinner picture would take gigabytes."""
 
 
@@ -38,7 +38,7 @@ class Clip:
         """Return the mean vector of each group's pictures and frames, so that a product with it is a mean cosine."""
         members: list[list[str] | SampleError] = []
         vectors: dict[str, np.ndarray] = {}
-        for batch in runs(self._distinct(groups, members), lambda _: 1, BATCH_PICTURES):
+        for batch in runs(self._distinct(groups, members), lambda _: 1, _BATCH_PICTURES):
             digests, pixels = zip(*batch, strict=True)
             vectors.update(zip(digests, self._run(self._model.get_image_features, torch.cat(pixels)), strict=True))
         return [
@@ -53,7 +53,7 @@ class Clip:
         seen: set[str] = set()
         for group in groups:
             try:
-                images = [one for it in group for one in (it.frames(VIDEO_FRAMES) if isinstance(it, Video) else [it])]
+                images = [one for it in group for one in (it.frames(_VIDEO_FRAMES) if isinstance(it, Video) else [it])]
                 for image in images:
                     if image.sha256() not in seen:
                         yield image.sha256(), self._pixels(image)
@@ -64,8 +64,8 @@ class Clip:
 
     def _pixels(self, image: Image) -> Any:
         picture = image.decode()
-        if max(picture.size) > MAX_ASPECT * min(picture.size):
-            raise SampleError(f"{image.name}: one side is more than {MAX_ASPECT} times the other")
+        if max(picture.size) > _MAX_ASPECT * min(picture.size):
+            raise SampleError(f"{image.name}: one side is more than {_MAX_ASPECT} times the other")
         pixels = self._processor(images=picture, return_tensors="pt").pixel_values
         return pixels.to(self._model.dtype)
 

@@ -12,7 +12,7 @@ from hemm_plugin_report.lineup import Lineup, metric
 from hemm_plugin_report.packing import pack, thumbnail
 
 MOST_SAMPLES = 5000  # of one task
-MOST_CHARACTERS = 4000  # of one text
+_MOST_CHARACTERS = 4000  # of one text
 _MOST_HITS = 5
 _HIT_SIDE = 160
 
@@ -161,9 +161,9 @@ def _medium(kind: Any, name: str, digest: str | None) -> _Medium:
 
 def _clip(text: str) -> str:
     """Keep both ends: a long reply's answer is usually last."""
-    if (extra := len(text) - MOST_CHARACTERS) <= 0:
+    if (extra := len(text) - _MOST_CHARACTERS) <= 0:
         return text
-    return f"{text[: MOST_CHARACTERS // 2]}\n[… {extra:,} characters left out …]\n{text[-MOST_CHARACTERS // 2 :]}"
+    return f"{text[: _MOST_CHARACTERS // 2]}\n[… {extra:,} characters left out …]\n{text[-_MOST_CHARACTERS // 2 :]}"
 
 
 def _media(sample: Json) -> Iterator[tuple[_Medium, bool]]:

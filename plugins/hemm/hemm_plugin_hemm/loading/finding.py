@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-DEPTH = 3
+_DEPTH = 3
 
 
 def find(roots: Sequence[Path], names: Sequence[str]) -> Path | None:
@@ -15,7 +15,7 @@ def find(roots: Sequence[Path], names: Sequence[str]) -> Path | None:
                 if any(it.is_file() and not it.name.startswith(".") for it in folder.glob(name)):
                     return folder
             elif (found := folder / name).exists():
-                for _ in range(DEPTH):  # some copies repeat a folder inside itself
+                for _ in range(_DEPTH):  # some copies repeat a folder inside itself
                     found = found / found.name if (found / found.name).is_dir() else found
                 return found
     return None
@@ -30,6 +30,6 @@ def entries(folder: Path) -> list[os.DirEntry[str]]:
 def _folders(roots: Sequence[Path]) -> Iterator[Path]:
     level = list(roots)
     yield from level
-    for _ in range(DEPTH):
+    for _ in range(_DEPTH):
         level = [Path(it) for folder in level if os.access(folder, os.R_OK) for it in entries(folder) if it.is_dir()]
         yield from level
