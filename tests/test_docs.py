@@ -1,53 +1,55 @@
-"""The manual's links, and its examples that need no download."""
+"""The manual's links and layout."""
 
 import re
-import shlex
 from pathlib import Path
 
-import pytest
+from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("plugins/*/README.md")]
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+def links(page):
+    return [it.partition("#")[::2] for it in re.findall(r"\]\((?!http)([^)\s]+)\)", page.read_text("utf-8"))]
+
+
+def anchors(page):
+    tokens = MarkdownIt().parse(page.read_text("utf-8"))
+    headings = [tokens[at + 1].content for at, it in enumerate(tokens) if it.type == "heading_open"]
+    return [re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings]
 
 
 def test_links_lead_somewhere():
     broken = []
     for page in PAGES:
-        for target, _, anchor in (it.partition("#") for it in re.findall(r"\]\((?!http)([^)\s]+)\)", page.read_text())):
+        for target, anchor in links(page):
             path = page.parent / target if target else page
-            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE) if anchor and path.exists() else []
-            anchors = [re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings]
-            if not path.exists() or (anchor and anchor not in anchors):
+            if not path.exists() or (anchor and anchor not in anchors(path)):
                 broken.append(f"{page.name}: {target}#{anchor}")
     assert not broken
 
 
-def test_the_own_data_page(hemm, picture, workdir):
-    (workdir / "scans").mkdir()
-    picture("scans/1.png"), picture("scans/2.png", "blue")
-    (workdir / "my.csv").write_text(blocks("own-data.md", "csv")[0])
-    for line in blocks("own-data.md", "sh")[0].splitlines():
-        out = hemm(*shlex.split(line, comments=True)[1:]).out
-    assert "By topic" in out
-    (workdir / "inspections.csv").write_text("File,Query,Passed,split\nscans/1.png,Intact?,1,test\n")
-    (workdir / "task.yaml").write_text(blocks("own-data.md", "yaml")[0])
-    assert hemm("run", "-m", "constant:yes", "-t", "task.yaml", "--json").result["metrics"]["accuracy"]["value"] == 1
+def test_the_pages_that_the_code_names_exist():
+    packages = [ROOT / "hemm_core", *ROOT.glob("plugins/*/hemm_plugin_*")]
+    files = [it for package in packages for it in package.rglob("*") if it.suffix in (".py", ".yaml", ".template")]
+    named = {page for it in files for page in re.findall(r"(?<![\w/])docs/[\w-]+\.md", it.read_text("utf-8"))}
+    assert named
+    assert not [it for it in named if not (ROOT / it).is_file()]
 
 
-def test_the_python_example(workdir, capsys):
-    exec(blocks("running.md", "python")[0], {})
-    assert capsys.readouterr().out.startswith("0.5\n")
+def test_the_readme_leads_to_every_page():
+    linked = {ROOT / target for target, _ in links(ROOT / "README.md")}
+    assert not set(ROOT.glob("docs/*.md")) - linked
 
 
-@pytest.mark.release
-def test_the_tutorials_adapter(workdir):
-    from hemm_core import evaluate
-
-    names = {}
-    exec(blocks("plugins.md", "python")[1], names)
-    model = names["Model"]("HuggingFaceTB/SmolVLM-256M-Instruct", names["ModelOptions"]())
-    assert evaluate(model, "starter", limit=1)[0].failed == 0
+def test_no_example_hides_from_the_tests():
+    """test_docs_examples.py finds examples by their fences: `sh` and `python`."""
+    hidden = [
+        f"{page.name}, line {it.map[0] + 1}"
+        for page in PAGES
+        for it in MarkdownIt().parse(page.read_text("utf-8"))
+        if it.type in ("code_block", "fence")
+        and it.info not in ("sh", "python")
+        and re.search(r"^(\$ |\w+=\S* )?(hemm |pip |make |import |from \S+ import )", it.content, re.MULTILINE)
+    ]
+    assert not hidden

@@ -1,0 +1,315 @@
+"""Follows each page of the manual from top to bottom, as a reader would, with no network.
+
+Every `sh` and `python` block is run. A block whose first line is `# PATH` is saved there instead. A command that cannot
+run here must be listed in NOT_RUN, and is then checked as far as it can be.
+"""
+
+import csv
+import io
+import json
+import os
+import re
+import shlex
+import shutil
+import socket
+import subprocess
+import sys
+import tomllib
+import venv
+import zlib
+from contextlib import chdir
+from pathlib import Path
+
+import av
+import click
+import numpy as np
+import PIL.Image
+import pytest
+from markdown_it import MarkdownIt
+
+from hemm_core import Entry, Options, Vector, evaluate
+from hemm_core.cli.main import main
+from hemm_core.registry import registry
+from hemm_core.testing import Loopback
+
+ROOT = Path(__file__).parent.parent
+PAGES = sorted(
+    it.relative_to(ROOT).as_posix() for part in ("*.md", "docs/*.md", "plugins/*/README.md") for it in ROOT.glob(part)
+)
+
+NOT_RUN = {
+    "downloads a model": [
+        "HuggingFaceTB/SmolVLM-256M-Instruct",
+        "hf:google/siglip2-base-patch16-224",
+        "diffusers:timbrooks/instruct-pix2pix",
+        "--metric bartscore",
+        "--metric refclip-s",
+        "hemm gem train",
+    ],
+    "needs the reader's own checkpoint": ["hf:NAME", "hf:./checkpoints/", "m3p:my-m3p", "m-univl:my-univl"],
+    "downloads a dataset": ["rad.yaml", "-t hemm --limit", "-t hemm/vqa-rad", "-t hemm/enrico", "-t hemm/screen2words"],
+    "needs a run of HEMM, which downloads its data and BART": ["hemm analyze$", "hemm analyze --dataset"],
+    "builds another environment": ["python3.10 -m venv", "/bin/pip install", "conda env create", "git clone"],
+    "downloads weights": ["hf download"],
+    "needs that other environment": ["isolated:checkpoints/blip"],
+    "would change the environment of the tests": ["pip install . ", "make ", "source .venv/bin/activate"],
+}
+"""By reason, a part of each command. `$` is the command's end."""
+
+STOPS = {
+    "hemm run -m openflamingo": "is not set up",
+    "hemm run -m mplug-owl": "is not set up",
+    "hemm run -m emu": "is not set up",
+    "hemm run -m minigpt-4": "is not set up",
+    "hemm run -m llama-adapter-v2": "is not set up",
+}
+"""Commands that run until they lack code and weights, and what they then say."""
+
+PLACEHOLDERS = {
+    "MODEL": "constant:red",
+    "OTHER": "constant:yes",
+    "CAPTIONER": "constant:red",
+    "JUDGE": "constant:tie",
+    "RETRIEVER": "by-chance:embedder",
+    "RERANKER": "floor:title",
+    "TASK": "starter",
+}
+
+SAVED_AS = {
+    ("docs/own-data.md", "csv"): "my.csv",
+    ("docs/own-data.md", "yaml"): "task.yaml",
+    ("docs/retrieval.md", "json"): "queries.jsonl",
+    ("docs/arena.md", "csv"): "votes.csv",
+    ("docs/isolated.md", "python"): "blip.py",  # plugins/isolated/tests run it, under `make release-check`
+}
+"""The file for a page's first block in a language, where the block does not name one."""
+
+
+def blocks(page):
+    tokens = MarkdownIt().parse((ROOT / page).read_text("utf-8"))
+    return [(it.info, it.content) for it in tokens if it.type == "fence"]
+
+
+def commands(block):
+    lines = block.replace("\\\n", "").replace(" && ", "\n").splitlines()
+    return [words for line in lines if (words := shlex.split(line, comments=True))]
+
+
+def matching(parts, words):
+    return next((it for it in parts if it in f"{' '.join(words)}$"), None)
+
+
+SKIPPED = [part for parts in NOT_RUN.values() for part in parts]
+
+
+class ByChance:
+    def __init__(self, name: str, options: Options):
+        pass
+
+    def embed(self, requests):
+        return [Vector(np.random.default_rng(zlib.crc32(it.text.encode())).normal(size=4)) for it in requests]
+
+
+def write_table(name, rows):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    with Path(name).open("w", encoding="utf-8", newline="") as file:
+        if name.endswith(".csv"):
+            csv.writer(file).writerows([list(rows[0]), *(it.values() for it in rows)])
+        else:
+            file.write(json.dumps(rows) if name.endswith(".json") else "".join(json.dumps(it) + "\n" for it in rows))
+
+
+@pytest.fixture(scope="module")
+def readers_folder(tmp_path_factory):
+    """The files that the pages take the reader to have, and two runs."""
+    import pyarrow.parquet
+
+    with chdir(folder := tmp_path_factory.mktemp("reader")):
+        pictures = ["scans/1.png", "scans/2.png", "photos/17.jpg", "DIR/slake/imgs/1.jpg", "DIR/vqa-rad/images/1.jpg"]
+        for at, name in enumerate(pictures):
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            PIL.Image.new("RGB", (32, 24), (50 * at, 0, 0)).save(name)
+        with av.open("clip.mp4", "w") as container:
+            stream = container.add_stream("mpeg4", rate=5, width=16, height=16)
+            container.mux([*stream.encode(av.VideoFrame(16, 16, "yuv420p")), *stream.encode()])
+        asked = [{"image": f"scans/{at}.png", "question": "Is it red?", "answer": "yes"} for at in (1, 2)]
+        write_table("my.csv", asked)
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(asked), "questions.parquet")
+        write_table("inspections.csv", [{"File": "scans/1.png", "Query": "Intact?", "Passed": 1, "split": "test"}])
+        write_table("genres.csv", [{"question": "Which genres?", "answer": it} for it in ("red", "Drama, Sci-Fi")])
+        for name in ("captions.jsonl", "predictions.jsonl"):
+            write_table(name, [{"answer": f"a {it} on a mat", "prediction": f"a {it}"} for it in ("cat", "dog")])
+        medical = {"qid": 1, "question": "Is it a lung?", "answer": "Yes", "answer_type": "CLOSED"}
+        write_table("DIR/slake/test.json", [medical | {"img_name": "1.jpg", "q_lang": "en"}])
+        write_table("DIR/vqa-rad/testset.json", [medical | {"image_name": "1.jpg"}])
+        write_table("images.csv", [{"text": "rot", "url": "scans/1.png", "lang": "de", "media_id": "m1"}])
+        Path("dev.de.tsv").write_text("q1\trot\tm1\tclip.mp4\tRad\n")
+        for board, media in (("gem-i", {"image": "../../scans/1.png"}), ("gem-v", {"video": "../../clip.mp4"})):
+            rows = [{"query_id": "q1", "query": "rot"}, {"media_id": "m1", "title": "Rad", **media}]
+            write_table(f"data/{board}/test.jsonl", [{"language": "de", **it} for it in rows])
+        Path("someones-folder/IQ_RougeL").mkdir(parents=True)
+        Path("someones-folder/IQ_RougeL/de.prediction").write_text("m1\trot\n")
+        venv.create("envs/old", symlinks=True)
+        Path("adapter.py").write_text("class Adapter:\n    def generate(self, request):\n        return 'red'\n")
+        evaluate(["constant:red", "constant:yes"], "starter", store=".hemm")
+    return folder
+
+
+def hosted_reply(call):
+    """A verdict that suits the judge, in the wire format of whichever service was called."""
+    if call.path.endswith("/messages"):
+        usage = {"input_tokens": 9, "output_tokens": 1}
+        return 200, {"content": [{"type": "text", "text": "correct"}], "stop_reason": "end_turn", "usage": usage}
+    if call.path.endswith(":generateContent"):
+        return 200, {"candidates": [{"content": {"parts": [{"text": "correct"}]}, "finishReason": "STOP"}]}
+    choice = {"finish_reason": "stop", "message": {"content": "correct"}}
+    return 200, {"choices": [choice], "usage": {"prompt_tokens": 9, "completion_tokens": 1}}
+
+
+def vote_once(booth, host, port, token, announce):
+    """In place of serving the arena until Ctrl-C."""
+    from hemm_plugin_arena.web import make_app
+
+    rater = make_app(booth, None).test_client()
+    rater.get("/").close()
+    ticket = rater.get("/state").json["pair"]["ticket"]
+    assert rater.post("/vote", json={"ticket": ticket, "winner": "left"}).status_code == 200
+
+
+class Reader:
+    def __init__(self, page, url, hemm, hemm_process, monkeypatch):
+        self.page, self.url, self.hemm, self.hemm_process, self.monkeypatch = page, url, hemm, hemm_process, monkeypatch
+        self.unsaved = dict(SAVED_AS)
+        self.printed = ""
+
+    def follow(self):
+        for language, block in blocks(self.page):
+            block = block.replace("http://localhost:8000", self.url)
+            named = re.match(r"# (\S+\.\w+)\n", block) if language != "sh" else None
+            if name := named[1] if named else self.unsaved.pop((self.page, language), None):
+                if language == "python":
+                    compile(block, name, "exec")
+                Path(name).write_text(block, encoding="utf-8")
+            elif language == "python":
+                self.python(block)
+            elif language == "sh":
+                for words in commands(block):
+                    self.type(words)
+
+    def python(self, block):
+        """Run the block, unless it quotes a file that a command above it wrote."""
+        if not any(block in it.read_text("utf-8") for it in Path().rglob("*.py")):
+            with io.StringIO() as out, self.monkeypatch.context() as patch:
+                patch.setattr(sys, "stdout", out)
+                exec(block, {"__name__": "example"})
+                self.printed += out.getvalue()
+
+    def type(self, words):
+        while words and (words[0] == "export" or re.match(r"[A-Z_]+=", words[0])):
+            name, equals, value = words.pop(0).partition("=")
+            if equals:
+                self.monkeypatch.setenv(name, value.replace("…", "a-key"))
+        if not words:
+            return
+        runs = iter(["5cce2e", "82fc41"])
+        filled = [re.sub(r"\b[A-Z]+\b", lambda it: PLACEHOLDERS.get(it[0], it[0]), word) for word in words]
+        filled = [next(runs) if word == "RUN" else word for word in filled]
+        if matching(SKIPPED, words):
+            self.check(filled)
+        elif stop := matching(STOPS, words):
+            assert STOPS[stop] in self.hemm(*filled[1:], code=2).err
+        elif words[0] == "hemm":
+            self.printed += self.hemm(*filled[1:]).out
+        elif words[:3] == ["pip", "install", "-e"]:
+            self.install(Path(words[3].partition("[")[0]).absolute())
+        elif words[0] == "pytest":
+            subprocess.run([sys.executable, "-m", *words], check=True)
+        else:
+            pytest.fail(f"Teach Reader this command, or list it in NOT_RUN: {shlex.join(words)}")
+
+    def install(self, folder):
+        """Do what an editable install does, but only for the processes that follow."""
+        project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+        (info := folder / f"{project['name'].replace('-', '_')}-0.dist-info").mkdir()
+        (info / "METADATA").write_text(f"Name: {project['name']}\nVersion: 0\n")
+        points = [f"{name} = {module}" for name, module in project["entry-points"]["hemm"].items()]
+        (info / "entry_points.txt").write_text("\n".join(["[hemm]", *points]))
+        self.monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+        self.hemm = self.hemm_process
+
+    def check(self, words):
+        """Check a command without running it: its flags and tasks, its packages, or its target."""
+        if words[0] == "hemm":
+            flags = parsed(words[1:])
+            for task in flags["tasks"] if words[1] == "run" else ():
+                if not Path(task).suffix:
+                    self.hemm("show", task)
+        elif words[:2] == ["pip", "install"]:
+            projects = [tomllib.loads((ROOT / it / "pyproject.toml").read_text())["project"] for it in words[2:]]
+            needed = {re.match(r"[\w-]+", it)[0] for project in projects for it in project["dependencies"]}
+            assert {it for it in needed if it.startswith("hemm-")} <= {it["name"] for it in projects}, words
+        elif words[0] == "make":
+            assert re.search(rf"^{words[1]}:", (ROOT / "Makefile").read_text(), re.MULTILINE), words
+
+
+def parsed(words):
+    command, context = main, click.Context(main)
+    while isinstance(command, click.Group):
+        command, words = command.get_command(context, words[0]), words[1:]
+    return command.make_context(command.name, words).params
+
+
+@pytest.fixture
+def read(readers_folder, workdir, hemm, hemm_process, monkeypatch):
+    """Follows a page. Hosted backends reach a loopback server, and no other host can be looked up."""
+    shutil.copytree(readers_folder, workdir, symlinks=True, dirs_exist_ok=True)
+    look_up = socket.getaddrinfo
+
+    def only_loopback(host, *more, **named):
+        if host not in ("127.0.0.1", b"127.0.0.1"):
+            pytest.fail(f"An example reaches for {host}. List it in NOT_RUN.")
+        return look_up(host, *more, **named)
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
+    monkeypatch.setattr("hemm_plugin_arena.web.serve", vote_once)
+    monkeypatch.setitem(registry().entries("backends"), "by-chance", Entry("by-chance", "", f"{__name__}:ByChance"))
+    monkeypatch.setenv("HEMM_CACHE", str(workdir / "cache"))
+    with Loopback(hosted_reply) as server:
+        for name in ("OPENAI", "ANTHROPIC", "GOOGLE", "GOOGLE_GEMINI"):
+            monkeypatch.setenv(f"{name}_BASE_URL", server.url)
+            monkeypatch.delenv(f"{name}_API_KEY", raising=False)
+
+        def follow(page):
+            (reader := Reader(page, server.url, hemm, hemm_process, monkeypatch)).follow()
+            return reader.printed
+
+        yield follow
+
+
+PRINTS = {"docs/own-data.md": "By topic", "docs/running.md": "\n0.5\n"}
+
+
+@pytest.mark.parametrize("page", [it for it in PAGES if {"sh", "python"} & {language for language, _ in blocks(it)}])
+def test_the_examples_work(read, page):
+    printed = read(page)
+    if page in PRINTS:
+        assert PRINTS[page] in printed
+
+
+def test_the_task_file_of_own_data(hemm, readers_folder, workdir):
+    shutil.copytree(readers_folder, workdir, symlinks=True, dirs_exist_ok=True)
+    Path("task.yaml").write_text(next(text for language, text in blocks("docs/own-data.md") if language == "yaml"))
+    assert hemm("run", "-m", "constant:yes", "-t", "task.yaml", "--json").result["metrics"]["accuracy"]["value"] == 1
+
+
+def test_every_listed_command_is_still_in_the_manual():
+    typed = [it for page in PAGES for language, text in blocks(page) if language == "sh" for it in commands(text)]
+    assert not [part for part in [*SKIPPED, *STOPS] if not any(matching([part], words) for words in typed)]
+
+
+@pytest.mark.release
+def test_the_tutorials_local_adapter(workdir):
+    names = {}
+    exec(next(text for _, text in blocks("docs/plugins.md") if "from transformers" in text), names)
+    model = names["Model"]("HuggingFaceTB/SmolVLM-256M-Instruct", names["ModelOptions"]())
+    assert evaluate(model, "starter", limit=1)[0].failed == 0
