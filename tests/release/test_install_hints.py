@@ -1,0 +1,37 @@
+"""The pip command that hemm prints for a missing plugin, given to the real pip."""
+
+import re
+import shlex
+
+import pytest
+import yaml
+
+pytestmark = pytest.mark.release
+
+RUN = "run -m constant:yes -t starter --limit 2"
+
+
+@pytest.mark.parametrize(
+    ("source", "command", "plugins"),
+    [
+        ("folder", f"{RUN} --probe blind", {"probes"}),
+        ("wheel", f"{RUN} --metric rouge-l", {"metrics"}),
+        ("git_url", "show gem/qi", {"gem", "hub", "metrics"}),
+    ],
+    ids=["folder", "wheel", "git_url"],
+)
+def test_the_printed_command_installs_the_plugin(environment, packages, source, command, plugins):
+    clean = environment(with_pip=True)
+    clean.run("pip", "install", "--no-compile", getattr(packages["core"], source))
+    message = clean.hemm(*command.split(), code=2).stderr
+    where = packages["core"].folder if "in a clone of hemm" in message else None
+    clean.run(*shlex.split(re.search(r"pip install .*", message)[0]), cwd=where)
+    clean.hemm(*command.split())
+    assert {it.removeprefix("hemm-plugin-") for it in clean.installed() if it.startswith("hemm-plugin-")} == plugins
+
+
+def test_a_hint_names_every_sibling_that_a_plugin_declares(packages):
+    """pip would look for any other on PyPI."""
+    hints = yaml.safe_load((packages["core"].folder / "hemm_core/first_party.yaml").read_bytes())
+    named = {key: {"core", key, *hint.get("needs", ())} for key, hint in hints.items()}
+    assert named == {key: {it.key for it in packages[key].with_siblings()} for key in packages.keys() - {"core"}}
