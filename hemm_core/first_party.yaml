@@ -42,3 +42,5 @@ report:
   commands: [report]
 arena:
   commands: [arena]
+ray:
+  executors: [ray]

@@ -54,6 +54,11 @@ def hemm_views() -> list[Entry]:
 
 
 @hookspec
+def hemm_executors() -> list[Entry]:
+    """Executors: `Executor(options)`, or `Executor()`, starts worker processes."""
+
+
+@hookspec
 def hemm_probes() -> list[Entry]:
     """Probes: `Probe(options)`, or `Probe()`, changes a task's inputs."""
 

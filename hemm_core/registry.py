@@ -13,7 +13,7 @@ from hemm_core import hookspecs
 from hemm_core.errors import InputError, nearest
 from hemm_core.hookspecs import Entry
 
-Kind = Literal["loaders", "backends", "metrics", "tasks", "presets", "views", "probes", "commands"]
+Kind = Literal["loaders", "backends", "metrics", "tasks", "presets", "views", "executors", "probes", "commands"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
@@ -76,7 +76,7 @@ class Registry:
         entries = self.entries(kind)
         if name in entries:
             return entries[name]
-        raise self.unknown(kind, name, list(entries))
+        raise self.unknown(kind, name, [*entries, *["local"] * (kind == "executors")])
 
     def unknown(self, kind: Kind, name: str, known: list[str]) -> InputError:
         from hemm_core.first_party import install_hint

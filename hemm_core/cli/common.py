@@ -15,6 +15,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 metric_option = click.option(
     "--metric", "metrics", multiple=True, metavar="NAME", help="A metric, as NAME or NAME:KEY=VALUE,… Repeatable."
 )
+executor_option = click.option(
+    "--executor", metavar="NAME", help="Where models and costly metrics run, as in ray:workers=4.  [default: local]"
+)
 
 
 def selection_options(command: Command) -> Command:

@@ -6,7 +6,15 @@ from typing import Any
 
 import click
 
-from hemm_core.cli.common import given, json_option, metric_option, results_only, selection_options, store_option
+from hemm_core.cli.common import (
+    executor_option,
+    given,
+    json_option,
+    metric_option,
+    results_only,
+    selection_options,
+    store_option,
+)
 from hemm_core.cli.output import print_facts, print_json, warn
 from hemm_core.cli.scores import finish
 from hemm_core.engine.dry_run import dry_run
@@ -33,7 +41,7 @@ from hemm_core.store.reader import store_folder
 @click.option("--half-width", type=float, metavar="X", help="With one model: stop once its score is known to ±X.")
 @click.option("--concurrency", type=click.IntRange(1), metavar="N", help="Hosted calls at a time.  [default: 16]")
 @click.option("--batch-size", type=click.IntRange(1), metavar="N", help="Local requests at a time.  [default: 16]")
-@click.option("--executor", type=click.Choice(["local"]), expose_value=False, help="Where the model runs.")
+@executor_option
 @click.option("--max-cost", type=float, metavar="AMOUNT", help="Stop at this cost; see -o price_in, -o price_out.")
 @click.option("--max-tokens-total", type=click.IntRange(1), metavar="N", help="Stop when new calls have used N tokens.")
 @click.option("--refresh", is_flag=True, help="Ask again, in a new run. The earlier run keeps its responses.")

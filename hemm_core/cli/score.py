@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from hemm_core.cli.common import json_option, metric_option, results_only, store_option
+from hemm_core.cli.common import executor_option, json_option, metric_option, results_only, store_option
 from hemm_core.cli.scores import finish
 from hemm_core.engine.progress import Progress
 from hemm_core.engine.rescoring import score_file, score_run
@@ -16,16 +16,23 @@ from hemm_core.store.reader import store_folder
 @metric_option
 @click.option("--label", help="The model's name in the results.  [default: the file's name]")
 @click.option("--task", metavar="NAME", help="The task's name, so that several files meet in a report.")
+@executor_option
 @store_option
 @json_option
 def command(
-    target: str, metrics: tuple[str, ...], label: str | None, task: str | None, store: str | None, as_json: bool
+    target: str,
+    metrics: tuple[str, ...],
+    label: str | None,
+    task: str | None,
+    executor: str | None,
+    store: str | None,
+    as_json: bool,
 ) -> None:
     """Score a data file that has a `prediction` column, or add metrics to a stored run. Its model is not called."""
     folder, progress = store_folder(store), Progress()
     with results_only():
         if Path(target).suffix:
-            results = score_file(target, metrics, (label, task), folder, progress)
+            results = score_file(target, metrics, (label, task), executor or "local", folder, progress)
         else:
-            results = score_run(target, metrics, folder, progress)
+            results = score_run(target, metrics, executor or "local", folder, progress)
     finish(results, folder, as_json, progress.said)

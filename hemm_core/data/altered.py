@@ -17,11 +17,11 @@ _CLIP_FRAMES = 32
 
 
 class AlteredImage(Image):
-    """`label` must tell this change from any other."""
+    """`label` must tell this change from any other. `change` is pickled on its way to a worker."""
 
     def __init__(self, original: Image, change: Callable[[Picture], Picture], label: str) -> None:
         self._original, self._change, self._label = original, change, label
-        super().__init__(lambda: _save(self.decode(), "PNG", compress_level=1), f"{original.name} ({label})")
+        super().__init__(self._png, f"{original.name} ({label})")
 
     def sha256(self) -> str:
         self._sha256 = self._sha256 or digest(self._original.sha256(), self._label)
@@ -29,6 +29,12 @@ class AlteredImage(Image):
 
     def decode(self) -> Picture:
         return self._change(self._original.decode()).convert("RGB")
+
+    def _png(self) -> bytes:
+        return _save(self.decode(), "PNG", compress_level=1)
+
+    def _size(self) -> int:
+        return self._original._size()
 
     def _check(self, data: bytes | None = None) -> _Form:
         return self._original._check() if data is None else super()._check(data)
@@ -41,11 +47,14 @@ class AlteredVideo(Video):
         self._original, self._change = original, change
         self._label = [label, original.start, original.end]
         window = "" if original.start is original.end is None else f" from {original.start} to {original.end}"
-        super().__init__(lambda: self._file, f"{original.name}{window} ({label})")
+        super().__init__(functools.partial(getattr, self, "_file"), f"{original.name}{window} ({label})")
 
     def sha256(self) -> str:
         self._sha256 = self._sha256 or digest(self._original.sha256(), self._label)
         return self._sha256
+
+    def _size(self) -> int:
+        return self._original._size()
 
     def _check(self) -> None:
         self._original._check()

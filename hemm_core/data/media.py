@@ -62,6 +62,15 @@ class Media:
                     raise self._unreadable(error) from error
         return self._sha256
 
+    def _size(self) -> int:
+        """The bytes of the original, or 0 if they are not known without reading it."""
+        if isinstance(self._source, bytes):
+            return len(self._source)
+        try:
+            return self.path.stat().st_size if self.path else 0
+        except (OSError, ValueError):
+            return 0
+
     def _checked(self, path: Path) -> Path:
         found = path.stat()
         if found.st_size > self._max_bytes:

@@ -7,8 +7,8 @@ from contextlib import closing
 from typing import Any
 
 from hemm_core.engine.asker import Asker
-from hemm_core.engine.budget import Budget
 from hemm_core.engine.listener import Listener
+from hemm_core.engine.means import Means
 from hemm_core.engine.model import resolve_models
 from hemm_core.engine.progress import Progress
 from hemm_core.engine.work import Call
@@ -36,7 +36,7 @@ def ask(
     with (
         disk_errors(folder),
         Writer(folder) as writer,
-        closing(Asker(resolved, writer, Budget(), progress)) as asker,
+        closing(Asker(resolved, Means(writer, progress))) as asker,
         progress.stage(f"Asking {resolved.label}", len(prompts)),
     ):
         return ask_all(asker, prompts, progress)

@@ -2,18 +2,22 @@
 
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
 
-from hemm_core.engine.budget import Budget, cost
-from hemm_core.engine.listener import Listener
-from hemm_core.engine.local import LocalExecutor
+from hemm_core.engine.budget import cost
+from hemm_core.engine.local import LocalModel
+from hemm_core.engine.means import Means
 from hemm_core.engine.model import Model
 from hemm_core.engine.work import Call
 from hemm_core.errors import InputError, SampleError
 from hemm_core.models.errors import QuotaError
 from hemm_core.models.messages import Drawing, Pairs, Reply, Response, Vector
 from hemm_core.models.protocols import Ability
-from hemm_core.store.writer import Stored, Writer
+from hemm_core.store.writer import Stored
+
+if TYPE_CHECKING:
+    from hemm_core.engine.remote.model import RemoteModel
 
 Receive = Callable[[Call, Stored | SampleError, bool], None]
 """Gets a call, its response or error, and whether that was in the store before. It runs inside the store's commit."""
@@ -24,13 +28,13 @@ _RETURNS: dict[Ability, type[Response]] = {"generate": Reply, "choose": Reply, "
 class Asker:
     """Lives as long as its model is in use, so that the model is loaded at most once."""
 
-    def __init__(self, model: Model, store: Writer, budget: Budget, listener: Listener) -> None:
-        self.model, self.store, self.budget = model, store, budget
+    def __init__(self, model: Model, means: Means) -> None:
+        self.model, self.means, self.store, self.budget = model, means, means.store, means.budget
         self.stopped: str | None = None
         """Why no more calls are made."""
         self.wasted: list[Stored] = []
         """The tokens of replies that were paid for, and were of no use."""
-        self._executor = LocalExecutor(model, listener)
+        self._executor = _executor(model, means)
 
     def loaded(self, ability: Ability) -> Mapping[str, Any] | None:
         """What the backend said when it was loaded; `None` if it has not been."""
@@ -49,11 +53,18 @@ class Asker:
 
     def take_peak_memory(self) -> int:
         """Return the most bytes held while a local model worked since the last time, or 0 if it did not."""
-        peak, self._executor.peak[0] = self._executor.peak[0], 0
-        return peak
+        return self._executor.take_peak_memory()
 
     def close(self) -> None:
         self._executor.close()
+
+
+def _executor(model: Model, means: Means) -> "LocalModel | RemoteModel":
+    if means.crew is None:
+        return LocalModel(model, means.listener)
+    from hemm_core.engine.remote.model import RemoteModel
+
+    return RemoteModel(model, means.crew)
 
 
 class _Work:
@@ -82,9 +93,14 @@ class _Work:
             else:
                 self._next = call
         self._deliver(hits)
-        if self._next and not self._asker.stopped:
-            self._asker.stopped = self._budget.exhausted()
-        return bool(self._next) and not self._asker.stopped
+        return bool(self._next) and not self.spent()
+
+    def spent(self) -> bool:
+        self._asker.stopped = self._asker.stopped or self._budget.exhausted()
+        return bool(self._asker.stopped)
+
+    def together(self) -> AbstractContextManager[object]:
+        return self._store.transaction()
 
     def _deliver(self, hits: list[tuple[Call, Stored]]) -> None:
         if hits:

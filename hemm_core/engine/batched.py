@@ -1,7 +1,6 @@
 """Feeds a local backend: the next requests are prepared while the model runs, then sorted and cut into batches."""
 
 import itertools
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -10,9 +9,9 @@ from typing import NamedTuple
 
 from hemm_core.engine.listener import Listener
 from hemm_core.engine.model import Model
-from hemm_core.engine.work import FATAL, Call, Ready, Work
+from hemm_core.engine.work import FATAL, Call, Ready, Sink, Work, media_names
 from hemm_core.errors import InputError, SampleError
-from hemm_core.models.messages import Pairs, Request, Response
+from hemm_core.models.messages import Request, Response
 
 Method = Callable[[Sequence[Request]], Sequence[Response | SampleError]]
 _Media = tuple[str, ...]
@@ -27,38 +26,40 @@ class _Prepared(NamedTuple):
     error: Exception | None = None
 
 
+def batch_size(model: Model) -> int:
+    usual = "batch_size" not in model.settings.model_fields_set and not model.can("generate") and model.can("embed")
+    return _EMBEDDING_BATCH if usual else model.settings.batch_size
+
+
 class Batched:
     def __init__(self, model: Model, listener: Listener) -> None:
-        self._model, self._listener = model, listener
-        usual = "batch_size" not in model.settings.model_fields_set and not model.can("generate") and model.can("embed")
-        self._size = _EMBEDDING_BATCH if usual else model.settings.batch_size
+        self._model, self._listener, self._size = model, listener, batch_size(model)
+        self._media: _Media = ()
 
     def run(self, method: Method, work: Work, ready: Ready) -> None:
-        pool, stopped = ThreadPoolExecutor(1, "prepare"), threading.Event()
+        pool = ThreadPoolExecutor(1, "prepare")
         waiting: deque[Call] = deque()
 
         def next_window() -> Future[list[_Prepared]]:
             wanted = min(self._size * _BATCHES_AHEAD - len(waiting), work.room())
             waiting.extend(itertools.islice(iter(work.take, None), max(0, wanted)))
-            return pool.submit(self._prepare_window, waiting, ready, stopped)
+            return pool.submit(self.prepare, waiting, ready)
 
         try:
-            media: _Media = ()
             window = next_window().result()
             while window:
                 following = next_window()
-                self._run_window(method, work, _by_length(window, first=media, last=_media(window[-1].call)))
-                media = _media(window[-1].call)
+                self.work(method, work, window)
                 window = following.result() or next_window().result()
         finally:
-            stopped.set()
+            waiting.clear()
             pool.shutdown()
 
-    def _prepare_window(self, waiting: deque[Call], ready: Ready, stopped: threading.Event) -> list[_Prepared]:
-        """Prepare calls up to a few batches' worth of tokens, which bounds the pixels that wait in memory."""
+    def prepare(self, waiting: deque[Call], ready: Ready) -> list[_Prepared]:
+        """Take and prepare calls up to a few batches' worth of tokens, which bounds the pixels that wait in memory."""
         window: list[_Prepared] = []
         room = self._model.settings.batch_tokens * _BATCHES_AHEAD
-        while waiting and room > 0 and not stopped.is_set():
+        while waiting and room > 0:
             window.append(self._prepare(waiting.popleft(), ready))
             room -= window[-1].tokens
         return window
@@ -73,7 +74,9 @@ class Batched:
         except Exception as error:
             return _Prepared(call, call.request, 0, error)
 
-    def _run_window(self, method: Method, work: Work, window: list[_Prepared]) -> None:
+    def work(self, method: Method, work: Sink, window: list[_Prepared]) -> None:
+        first, self._media = self._media, media_names(window[-1].call.request)
+        window = _by_length(window, first, self._media)
         for item in window:
             if item.error:
                 work.done(item.call, item.error, 0.0)
@@ -88,7 +91,7 @@ class Batched:
         longest = itertools.accumulate((item.tokens for item in queue[: self._size]), max)
         return max(1, sum(count * it <= self._model.settings.batch_tokens for count, it in enumerate(longest, 1)))
 
-    def _run_batch(self, method: Method, work: Work, batch: list[_Prepared]) -> None:
+    def _run_batch(self, method: Method, work: Sink, batch: list[_Prepared]) -> None:
         """A batch that fails is halved, down to the one sample at fault. After running out of memory it stays so."""
         started = time.perf_counter()
         results: Sequence[Response | Exception] = []
@@ -106,22 +109,18 @@ class Batched:
                 self._size = len(batch) // 2
                 self._listener.say(f"Out of memory: going on with batches of {self._size}.")
         seconds = (time.perf_counter() - started) / len(batch)
-        for item, result in zip(batch, results, strict=False):
-            work.done(item.call, result, seconds)
+        with work.together():
+            for item, result in zip(batch, results, strict=False):
+                work.done(item.call, result, seconds)
         if not results:
             self._run_batch(method, work, batch[: len(batch) // 2])
             self._run_batch(method, work, batch[len(batch) // 2 :])
-
-
-def _media(call: Call) -> _Media:
-    request = call.request
-    return () if isinstance(request, Pairs) else tuple(it.name for it in (*request.images, request.video) if it)
 
 
 def _by_length(items: list[_Prepared], first: _Media, last: _Media) -> list[_Prepared]:
     """Sort by length, keeping together the requests that share their media, also across the window's two ends."""
     groups: dict[_Media | int, list[_Prepared]] = {}
     for index, item in enumerate(items):
-        groups.setdefault(_media(item.call) or index, []).append(item)
+        groups.setdefault(media_names(item.call.request) or index, []).append(item)
     order = sorted(groups, key=lambda key: (key != first, key == last, max(item.tokens for item in groups[key])))
     return [item for key in order for item in groups[key]]

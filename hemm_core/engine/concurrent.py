@@ -5,11 +5,11 @@ import importlib
 import math
 import random
 import time
-from collections.abc import Awaitable, Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from hemm_core.engine.listener import Listener
+from hemm_core.engine.loop import Loop, cancel
 from hemm_core.engine.model import Model
 from hemm_core.engine.work import FATAL, Call, Ready, Work
 from hemm_core.models.errors import QuotaError, RateLimitError, TransientError
@@ -31,11 +31,11 @@ _QUIET = 10
 
 
 class Concurrent:
-    """Keeps one event loop for as long as the model lives, since the backend's connections belong to it."""
+    """It needs one event loop for as long as the model lives, since the backend's connections belong to it."""
 
-    def __init__(self, model: Model, listener: Listener) -> None:
+    def __init__(self, model: Model, listener: Listener, loop: Loop) -> None:
         self._model, self._listener, self._settings = model, listener, model.settings
-        self._loop = asyncio.new_event_loop()
+        self._loop = loop
         self._gate = _Gate(model.settings)
         self._tasks: set[asyncio.Task[None]] = set()
         self._fatal: BaseException | None = None
@@ -43,25 +43,12 @@ class Concurrent:
         self._announced = -math.inf
 
     def run(self, method: Method, work: Work, ready: Ready) -> None:
-        self.complete(self._run(method, work, ready))
-
-    def complete(self, coroutine: Coroutine[Any, Any, None]) -> None:
-        """Run to the end on a thread of its own, so that it also works inside a notebook's running loop."""
-        task = self._loop.create_task(coroutine)
-        with ThreadPoolExecutor(1, "hosted") as pool:
-            try:
-                pool.submit(self._loop.run_until_complete, task).result()
-            except KeyboardInterrupt:
-                self._loop.call_soon_threadsafe(task.cancel)
-                raise
-
-    def close(self) -> None:
-        self.complete(self._loop.shutdown_asyncgens())
-        self._loop.close()
+        self._loop.complete(self._run(method, work, ready))
 
     async def _run(self, method: Method, work: Work, ready: Ready) -> None:
         tasks, self._fatal = self._tasks, None
-        self._loop.call_later(1, lambda: self._loop.run_in_executor(None, _import_ahead))
+        loop = asyncio.get_running_loop()
+        loop.call_later(1, lambda: loop.run_in_executor(None, _import_ahead))
         finished: asyncio.Queue[asyncio.Task[None]] = asyncio.Queue()
         try:
             while not self._fatal:
@@ -77,10 +64,7 @@ class Concurrent:
                 await asyncio.wait(flying)
             raise self._fatal
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-            tasks.clear()
+            await cancel(tasks)
 
     async def _call(self, method: Method, work: Work, ready: Ready, call: Call) -> None:
         result: Response | Exception

@@ -8,6 +8,7 @@ from typing import Any
 from hemm_core.engine.doubts import doubts
 from hemm_core.engine.job import Job
 from hemm_core.engine.listener import Listener
+from hemm_core.engine.means import resolve_crew
 from hemm_core.engine.preflight import Order, fitting_probes, make_jobs, with_probes
 from hemm_core.engine.results import Results
 from hemm_core.models.messages import Pairs, Request
@@ -19,6 +20,7 @@ _SHOWN = 3
 
 def dry_run(order: Order, folder: Path, listener: Listener, results: Results) -> Iterator[dict[str, Any]]:
     with ExitStack() as stack:
+        resolve_crew(order.executor, listener)
         jobs = make_jobs(order, listener, results, stack)
         store = stack.enter_context(Writer(folder)) if (folder / DATABASE).is_file() else None
         jobs = with_probes(jobs, fitting_probes(order.probes, jobs, listener))

@@ -35,6 +35,7 @@ class Arguments(Options):
     prompt: str | None = None
     concurrency: int | None = None
     batch_size: int | None = None
+    executor: str = "local"
     probes: list[str] = Field(default_factory=list)
     until_decided: bool = False
     margin: float | None = Field(None, gt=0)
@@ -65,6 +66,7 @@ class Arguments(Options):
             stopping=self._stopping(),
             refresh=self.refresh,
             budget=Budget(self.max_cost, self.max_tokens_total),
+            executor=self.executor,
         )
 
     def _stopping(self) -> Stopping | None:
@@ -94,6 +96,7 @@ def evaluate(
     prompt: str | None = None,
     concurrency: int | None = None,
     batch_size: int | None = None,
+    executor: str = "local",
     probes: str | Sequence[str] = (),
     until_decided: bool = False,
     margin: float | None = None,
@@ -119,6 +122,7 @@ def evaluate(
         "prompt": prompt,
         "concurrency": concurrency,
         "batch_size": batch_size,
+        "executor": executor,
         "probes": _listed(probes),
         "until_decided": until_decided,
         "margin": margin,

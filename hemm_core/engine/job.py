@@ -111,7 +111,7 @@ class Job:
 
     def _command(self) -> str | None:
         task, selection = self.plan.task, self.plan.selection
-        if task.spec is None or not self.model.named or self.plan.narrowed:
+        if task.spec is None or not self.model.recipe or self.plan.narrowed:
             return None
         flags = [
             ("-m", self.model.name),

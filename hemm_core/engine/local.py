@@ -1,4 +1,4 @@
-"""The local executor: runs a model in this process."""
+"""Runs a model in this process."""
 
 import functools
 import gc
@@ -13,22 +13,38 @@ from hemm_core.engine.work import FATAL, Work, ready
 from hemm_core.errors import InputError
 from hemm_core.models.protocols import Ability
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # asyncio is slow to import
     from hemm_core.engine.concurrent import Concurrent
+    from hemm_core.engine.loop import Loop
 
 
-class LocalExecutor:
+def load_backend(model: Model, ability: Ability) -> Mapping[str, Any]:
+    try:
+        return (hasattr(model.backend, "load") and model.backend.load(ability)) or {}
+    except FATAL:
+        raise
+    except Exception as error:
+        raise InputError(f"{model.label} cannot be loaded: {model.explain(error)}") from error
+
+
+class LocalModel:
     def __init__(self, model: Model, listener: Listener) -> None:
         self._model, self._listener = model, listener
         self._batched = Batched(model, listener)
-        self.peak = [0]
+        self._peak = [0]
         self.loaded: dict[Ability, Mapping[str, Any]] = {}
 
     @functools.cached_property
-    def _concurrent(self) -> "Concurrent":
-        from hemm_core.engine.concurrent import Concurrent  # asyncio is slow to import
+    def _loop(self) -> "Loop":
+        from hemm_core.engine.loop import Loop
 
-        return Concurrent(self._model, self._listener)
+        return Loop()
+
+    @functools.cached_property
+    def _concurrent(self) -> "Concurrent":
+        from hemm_core.engine.concurrent import Concurrent
+
+        return Concurrent(self._model, self._listener, self._loop)
 
     def run(self, ability: Ability, work: Work) -> None:
         """Load the model if need be, and do the work."""
@@ -41,22 +57,20 @@ class LocalExecutor:
         else:
             from hemm_core.engine.memory import watch_memory
 
-            with watch_memory(self.peak):
+            with watch_memory(self._peak):
                 self._batched.run(method, work, prepare)
 
+    def take_peak_memory(self) -> int:
+        peak, self._peak[0] = self._peak[0], 0
+        return peak
+
     def _load(self, ability: Ability) -> Mapping[str, Any]:
-        if not hasattr(self._model.backend, "load"):
-            return {}
         collecting = gc.isenabled()
         if self._model.hosted(ability):
             gc.disable()  # an SDK defines thousands of classes, and no garbage
         try:
             with self._listener.stage(f"Loading {self._model.label}"):
-                return self._model.backend.load(ability) or {}
-        except FATAL:
-            raise
-        except Exception as error:
-            raise InputError(f"{self._model.label} cannot be loaded: {self._model.explain(error)}") from error
+                return load_backend(self._model, ability)
         finally:
             if collecting and not gc.isenabled():
                 gc.freeze()  # until `close`: each pass over them would hold up every request
@@ -65,11 +79,12 @@ class LocalExecutor:
     def close(self) -> None:
         close = getattr(self._model.backend, "close", None) if self.loaded else None
         if inspect.iscoroutinefunction(close):
-            self._concurrent.complete(close())
+            self._loop.complete(close())
         elif close:
             close()
             gc.collect()
-        if "_concurrent" in vars(self):
-            vars(self).pop("_concurrent").close()
+        if "_loop" in vars(self):
+            vars(self).pop("_concurrent", None)
+            vars(self).pop("_loop").close()
             gc.unfreeze()
         self.loaded = {}

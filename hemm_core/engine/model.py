@@ -36,6 +36,14 @@ class Configured(NamedTuple):
 ModelSpec = str | Backend | Configured
 
 
+class Recipe(NamedTuple):
+    """The arguments of `make_backend`."""
+
+    backend: str
+    checkpoint: str
+    options: BaseModel
+
+
 @dataclass
 class Model:
     """A backend, not yet loaded, with the engine's settings for it."""
@@ -48,8 +56,8 @@ class Model:
     options: Mapping[str, Any] = field(default_factory=dict)
     """The options that the user gave, without credentials."""
     secrets: Sequence[str] = ()
-    named: bool = False
-    """Whether `name` finds it again."""
+    recipe: Recipe | None = None
+    """For a model that `name` finds again, and not for a live object."""
     since: int | None = None
     """Set by `remember`."""
     failures: dict[str, SampleError] = field(default_factory=dict)
@@ -149,14 +157,14 @@ def resolve_models(
     Each of those goes to the models that know it, and at least one must.
     """
     defaults = defaults or {}
-    recipes = [_Recipe(it.model if isinstance(it, Configured) else it) for it in specs]
-    known = {name for recipe in recipes for name in recipe.known}
+    choices = [_Choice(it.model if isinstance(it, Configured) else it) for it in specs]
+    known = {name for choice in choices for name in choice.known}
     for name in sorted({*shared, *defaults} - known):
-        raise unknown_option(name, known, " or ".join(dict.fromkeys(recipe.owner for recipe in recipes)))
+        raise unknown_option(name, known, " or ".join(dict.fromkeys(choice.owner for choice in choices)))
     models = []
-    for spec, recipe in zip(specs, recipes, strict=True):
-        own = merge(recipe.known_among(defaults), spec.options if isinstance(spec, Configured) else {})
-        models.append(recipe.build(merge(own, recipe.known_among(shared))))
+    for spec, choice in zip(specs, choices, strict=True):
+        own = merge(choice.known_among(defaults), spec.options if isinstance(spec, Configured) else {})
+        models.append(choice.build(merge(own, choice.known_among(shared))))
     return models
 
 
@@ -165,7 +173,7 @@ def read_preset(name: str) -> Preset:
     return check(Preset, read_yaml(path), str(path), "key")
 
 
-class _Recipe:
+class _Choice:
     """A model whose backend is known, before its options are."""
 
     def __init__(self, spec: str | Backend) -> None:
@@ -176,8 +184,7 @@ class _Recipe:
         self.options: type[BaseModel] = Options
         if self.live is None:
             self.backend, self.checkpoint = self._split()
-            self.factory = registry().load("backends", self.backend)
-            self.options = options_type(self.factory) or Options
+            self.options = options_type(registry().load("backends", self.backend)) or Options
         self.known = {*Settings.model_fields, *self.options.model_fields, *(["model"] if self.preset else [])}
 
     def _split(self) -> tuple[str, str | None]:
@@ -216,16 +223,22 @@ class _Recipe:
             raise InputError(f"{why or self.owner + ' has no checkpoint.'} Name the one to use with -o model=NAME.")
         options = check(self.options, values, self.owner)
         hidden = hidden_names(self.options)
+        recipe = Recipe(self.backend, checkpoint, options)
         try:
-            backend = self.factory(checkpoint, options)
-            identity = _identity(backend, self.backend, {"model": checkpoint, **public(options)})
+            backend, identity = make_backend(*recipe)
         except Exception as error:
             reason = error if isinstance(error, InputError) else f"{self.owner}: {type(error).__name__}: {error}"
             raise InputError(scrub(str(reason), secrets(options))) from None
         if self.preset and self.preset.retired and not settings.label:  # a successor must not pass for the original
             settings = settings.model_copy(update={"label": f"{checkpoint} (in place of {self.name})"})
         recorded = _without_passwords({name: value for name, value in given.items() if name not in hidden})
-        return Model(self.name, backend, settings, identity, recorded, secrets(options), named=True)
+        return Model(self.name, backend, settings, identity, recorded, secrets(options), recipe)
+
+
+def make_backend(name: str, checkpoint: str, options: BaseModel) -> tuple[Any, dict[str, Any]]:
+    """Return the backend and its identity."""
+    backend = registry().load("backends", name)(checkpoint, options)
+    return backend, _identity(backend, name, {"model": checkpoint, **public(options)})
 
 
 def _identity(backend: Any, name: str, default: Mapping[str, Any]) -> dict[str, Any]:

@@ -45,6 +45,7 @@ class Order:
     stopping: Stopping | None = None
     refresh: bool = False
     budget: Budget = field(default_factory=Budget)
+    executor: str = "local"
 
 
 def make_jobs(order: Order, listener: Listener, results: Results, stack: ExitStack) -> list[Job]:

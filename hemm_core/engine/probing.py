@@ -13,10 +13,11 @@ import numpy as np
 from hemm_core.data.sample import LETTERS
 from hemm_core.engine.compare_runs import compare_runs
 from hemm_core.engine.compare_samples import Samples
-from hemm_core.engine.scoring import MetricFailed, Scoring
+from hemm_core.engine.scoring import Scoring
 from hemm_core.errors import InputError
 from hemm_core.metrics.intervals import estimate
 from hemm_core.metrics.reading import read_choice
+from hemm_core.metrics.scorer import MetricFailed
 from hemm_core.store.reader import Store
 from hemm_core.store.records import Record, Run
 from hemm_core.store.writer import ScoreRow

@@ -8,9 +8,9 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from hemm_core.data.sample import Sample
-from hemm_core.engine.budget import Budget
 from hemm_core.engine.job import Job
 from hemm_core.engine.listener import Listener
+from hemm_core.engine.means import Means, resolve_crew
 from hemm_core.engine.model import Model
 from hemm_core.engine.plan import Plan, Selection
 from hemm_core.engine.preflight import refuse_misfits, scorers_for
@@ -29,9 +29,9 @@ from hemm_core.tasks.answer import Question
 from hemm_core.tasks.task import resolve_tasks
 
 
-def score_run(name: str, metrics: Sequence[str], folder: Path, listener: Listener) -> Results:
+def score_run(name: str, metrics: Sequence[str], executor: str, folder: Path, listener: Listener) -> Results:
     """Add metrics to a stored run; with none, work out again those that it has."""
-    results = Results()
+    results, crew = Results(), resolve_crew(executor, listener)
     open_store(folder).close()
     with ExitStack() as stack, disk_errors(folder), Writer(folder) as store:
         run = store.run(name)
@@ -41,7 +41,8 @@ def score_run(name: str, metrics: Sequence[str], folder: Path, listener: Listene
         scorers = [resolve_metric(spec) for spec in specs]
         refuse_misfits(scorers, {run.kind})
         plan = functools.cache(lambda: stack.enter_context(closing(reload_plan(run, listener))))
-        score_all([Unscored(run.id, scorers, lambda id: plan().find(id))], store, Budget(), listener, results)
+        means = Means(store, listener, crew=crew and stack.enter_context(closing(crew)))
+        score_all([Unscored(run.id, scorers, lambda id: plan().find(id))], means, results)
         results.runs.append(store.run(run.id))
         if run.partial or store.cut_before_text(store.handle(run.id)):
             results._report(None, 3)
@@ -68,17 +69,22 @@ class _Predictions(Plan):
 
 
 def score_file(
-    path: str, metrics: Sequence[str], names: tuple[str | None, str | None], folder: Path, listener: Listener
+    path: str,
+    metrics: Sequence[str],
+    names: tuple[str | None, str | None],
+    executor: str,
+    folder: Path,
+    listener: Listener,
 ) -> Results:
     """Store a file's `prediction` column as a run, and score it. `names` are for its model and its task."""
-    results = Results()
+    results, crew = Results(), resolve_crew(executor, listener)
     chosen = [resolve_metric(spec) for spec in metrics]
     refuse_misfits(chosen, {"answer"})
     task = resolve_tasks(path)[0]
     task = dataclasses.replace(
         task, definition=task.definition.model_copy(update={"kind": "answer", "name": names[1] or task.name})
     )
-    with closing(_Predictions(task, Selection(), listener)) as plan:
+    with ExitStack() as stack, closing(_Predictions(task, Selection(), listener)) as plan:
         if not any("prediction" in sample.fields for _, sample in plan.samples()):
             raise InputError(
                 f"{path} has no `prediction` column. " + f"It has: {', '.join(plan.columns)}." * bool(plan.columns)
@@ -100,6 +106,7 @@ def score_file(
                         else:
                             store.link(run, item.position, store.add_response(None, Stored("ok", text)).id)
             end_run(store, run, model.settings, 0, plan.warnings, results)
-            score_all([Unscored(run.id, scorers, plan.find)], store, Budget(), listener, results)
+            means = Means(store, listener, crew=crew and stack.enter_context(closing(crew)))
+            score_all([Unscored(run.id, scorers, plan.find)], means, results)
             results.runs.append(store.run(run.id)._only([it.spec for it in scorers]))
     return results

@@ -55,7 +55,7 @@ def respond(job: Job, run: Handle, asker: Asker, listener: Listener) -> int:
         if first := job.model.first_stage:
             if asker.budget.max_cost and first.hosted("embed" if first.can("embed") else "score_pairs"):
                 raise InputError(f"--max-cost cannot count what {first.label} spends. Use --max-tokens-total.")
-            first_asker = stack.enter_context(closing(Asker(first, asker.store, asker.budget, listener)))
+            first_asker = stack.enter_context(closing(Asker(first, asker.means)))
         search = _Search(job, run, first_asker, asker, listener)
         for gallery in found:
             search.through(gallery)

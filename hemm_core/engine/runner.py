@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hemm_core.engine.asker import Asker
-from hemm_core.engine.budget import Budget
 from hemm_core.engine.doubts import doubts
 from hemm_core.engine.job import Job
 from hemm_core.engine.listener import Listener
+from hemm_core.engine.means import Means, resolve_crew
 from hemm_core.engine.preflight import Order, fitting_probes, make_jobs, with_probes
 from hemm_core.engine.previews import previews
 from hemm_core.engine.results import Results
-from hemm_core.engine.scoring import MetricFailed, Originals, Scoring
+from hemm_core.engine.scoring import Originals, Scoring
 from hemm_core.engine.sequential import decide, refuse_unfit
 from hemm_core.engine.totals import end_run
-from hemm_core.metrics.scorer import Scorer
+from hemm_core.metrics.scorer import MetricFailed, Scorer
 from hemm_core.store.reader import disk_errors
 from hemm_core.store.writer import Handle, Writer
 
@@ -33,6 +33,7 @@ class Unscored(NamedTuple):
 def execute(order: Order, folder: Path, listener: Listener) -> Results:
     results = Results()
     with ExitStack() as stack:
+        crew = resolve_crew(order.executor, listener)
         jobs = make_jobs(order, listener, results, stack)
         probes = fitting_probes(order.probes, jobs, listener)
         by_task = [[job for job in jobs if job.plan is plan] for plan in probes]
@@ -41,9 +42,10 @@ def execute(order: Order, folder: Path, listener: Listener) -> Results:
                 refuse_unfit(order.stopping, own)
         stack.enter_context(disk_errors(folder))
         store = stack.enter_context(Writer(folder))
+        means = Means(store, listener, order.budget, crew and stack.enter_context(closing(crew)))
         for own in by_task:
             if order.stopping:
-                decision, stopped = decide(order.stopping, own, store, order.budget, listener)
+                decision, stopped = decide(order.stopping, own, means)
                 results.decisions.append(decision)
                 if stopped:
                     results._report(_stopped_early(stopped), 3)
@@ -51,13 +53,13 @@ def execute(order: Order, folder: Path, listener: Listener) -> Results:
         refresh = store.refresh_point(job.fingerprint for job in jobs) if order.refresh else None
         later = []
         for model in {id(job.model): job.model for job in jobs}.values():
-            with closing(Asker(model, store, order.budget, listener)) as asker:
+            with closing(Asker(model, means)) as asker:
                 for job in (job for job in jobs if job.model is model):
                     run = _respond(job, asker, refresh, listener, results)
                     quick = Unscored(run.id, [it for it in job.scorers if not it.info.costly], job.plan.original.find)
-                    score_all([quick], store, order.budget, listener, results)
+                    score_all([quick], means, results)
                     later.append(quick._replace(scorers=[it for it in job.scorers if it.info.costly]))
-        score_all(later, store, order.budget, listener, results)
+        score_all(later, means, results)
         if order.probes:
             _record_probes(jobs, [it.run for it in later], store, listener)
         for job, unscored in zip(jobs, later, strict=True):
@@ -108,7 +110,7 @@ def _record_probes(jobs: Sequence[Job], runs: Sequence[str], store: Writer, list
         (job, plain), *probed = together
         constants = {}
         for scorer in job.scorers if probed else ():
-            if found := best_constant(store, plain, Scoring(scorer, store, Budget(), listener)):
+            if found := best_constant(store, plain, Scoring(scorer, Means(store, listener))):
                 constants[scorer.spec] = found
         for _, run in probed:
             effects = {**run.provenance["probe"], **probe_effects(store, run, plain), "best_constant": constants}
@@ -126,13 +128,13 @@ def _record_calls(job: Job, run: Handle, asker: Asker) -> None:
         store.use(run, store.add_response(None, asker.wasted.pop()).id)
 
 
-def score_all(runs: Sequence[Unscored], store: Writer, budget: Budget, listener: Listener, results: Results) -> None:
+def score_all(runs: Sequence[Unscored], means: Means, results: Results) -> None:
     """Score metric by metric, so that each is loaded once and only one is in memory."""
     for spec, scorer in {scorer.spec: scorer for run in runs for scorer in run.scorers}.items():
-        with closing(Scoring(scorer, store, budget, listener)) as scoring:
+        with closing(Scoring(scorer, means)) as scoring:
             for run in (run for run in runs if any(it.spec == spec for it in run.scorers)):
                 try:
-                    if scoring.score(store.run(run.run), run.originals).notes.get("error"):
+                    if scoring.score(means.store.run(run.run), run.originals).notes.get("error"):
                         results._report(None, 3)
                 except MetricFailed as error:
                     again = f"The responses are stored: `hemm score {run.run} --metric {spec}` tries again."

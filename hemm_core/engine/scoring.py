@@ -11,17 +11,17 @@ from hemm_core.data.image import Image
 from hemm_core.engine.ask import ask_all
 from hemm_core.engine.asker import Asker
 from hemm_core.engine.budget import Budget
-from hemm_core.engine.listener import Listener
+from hemm_core.engine.means import Means
 from hemm_core.engine.model import resolve_models
 from hemm_core.engine.plan import Item
-from hemm_core.errors import InputError, SampleError
+from hemm_core.errors import SampleError
 from hemm_core.hashing import digest
 from hemm_core.metrics.protocol import Case, Rank, Score
 from hemm_core.metrics.scorer import Scorer
 from hemm_core.models.messages import Prompt, Reply
 from hemm_core.options import nested, scrub
 from hemm_core.store.records import Record, Run, Summary
-from hemm_core.store.writer import ScoreRow, Writer
+from hemm_core.store.writer import ScoreRow
 from hemm_core.tasks.answer import final_answer
 
 Originals = Callable[[str], Item | None]
@@ -30,18 +30,21 @@ Originals = Callable[[str], Item | None]
 _COSTLY_CHUNK = 256  # scores are stored, and progress is shown, after each
 
 
-class MetricFailed(Exception):
-    """A metric raised. The run's responses are not affected."""
-
-
 class Scoring:
     """One metric at work on stored runs, and the `Context` that it is given."""
 
-    def __init__(self, scorer: Scorer, store: Writer, budget: Budget, listener: Listener) -> None:
-        self.scorer, self._store, self._budget, self._listener = scorer, store, budget, listener
+    def __init__(self, scorer: Scorer, means: Means) -> None:
+        self.scorer, self._means = scorer, means
+        self._store, self._budget, self._listener = means.store, means.budget, means.listener
         self._askers: dict[str, Asker] = {}
         self._warnings: dict[str, None] = {}
         self._after = 0
+        self._remote = None
+        # A judge is light, and its model goes to the workers. A corpus metric needs all its cases in one place.
+        if means.crew and scorer.info.costly and not (scorer.info.corpus or hasattr(scorer.metric, "unpriced")):
+            from hemm_core.engine.remote.metric import RemoteMetric
+
+            self._remote = RemoteMetric(scorer, means.crew, self)
 
     def warn(self, message: str) -> None:
         self._warnings[scrub(message, self.scorer.secrets)] = None
@@ -49,12 +52,14 @@ class Scoring:
     def generate(self, model: str, options: Mapping[str, Any], prompts: Sequence[Prompt]) -> list[Reply | SampleError]:
         if (name := digest(model, options)) not in self._askers:
             (resolved,) = resolve_models([model], nested(options))
-            self._askers[name] = Asker(resolved, self._store, self._budget, self._listener)
+            self._askers[name] = Asker(resolved, self._means)
         return ask_all(self._askers[name], prompts, after=self._after)
 
     def close(self) -> None:
         for asker in self._askers.values():
             asker.close()
+        if self._remote:
+            self._remote.close()
         self.scorer.close()
 
     def score(self, run: Run, originals: Originals) -> Summary:
@@ -69,7 +74,7 @@ class Scoring:
         pages: Iterable[list[tuple[int, Record]]] = self._store._pages(dataclasses.replace(run, metrics={}))
         if info.corpus:
             pages = [[it for page in pages for it in page]]
-        elif info.costly:
+        elif info.costly and not self._remote:
             pages = (page[at : at + _COSTLY_CHUNK] for page in pages for at in range(0, len(page), _COSTLY_CHUNK))
         with self._listener.stage(f"{spec} of {run.model} on {run.task}", run.samples + run.pending):
             for page in pages:
@@ -134,22 +139,14 @@ class Scoring:
     def _compute(self, records: list[Record], originals: Originals) -> list[ScoreRow | SampleError]:
         prepared = [self._case(record, originals) for record in records]
         cases = [it for it in prepared if isinstance(it, Case)]
-        try:
-            scores = [self._row(it) for it in self.scorer.metric.score(cases, self)] if cases else []
-            if len(scores) != len(cases):
-                raise ValueError(f"it gave {len(scores)} scores for {len(cases)} cases")
-        except InputError:
-            raise
-        except Exception as error:
-            raise MetricFailed(scrub(f"{type(error).__name__}: {error}", self.scorer.secrets)) from None
-        remaining = iter(scores)
+        scores = [] if not cases else self._remote.score(cases) if self._remote else self.scorer.score(cases, self)
+        remaining = map(self._row, scores)
         return [next(remaining) if isinstance(it, Case) else it for it in prepared]
 
-    def _row(self, score: float | Score | SampleError | None) -> ScoreRow | SampleError:
+    def _row(self, score: Score | SampleError | None) -> ScoreRow | SampleError:
         if score is None or isinstance(score, SampleError):
             return score or ScoreRow(None)
-        score = score if isinstance(score, Score) else Score(score)
-        value, statistics, info = float(score.value), [float(it) for it in score.statistics], self.scorer.info
+        value, statistics, info = score.value, score.statistics, self.scorer.info
         if not math.isfinite(value):
             return SampleError(f"the score is {value}")
         if (info.low is not None and value < info.low - 1e-6) or (info.high is not None and value > info.high + 1e-6):

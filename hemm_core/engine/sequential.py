@@ -11,16 +11,16 @@ from typing import Any
 
 from hemm_core.engine.answer import calls_for
 from hemm_core.engine.asker import Asker
-from hemm_core.engine.budget import Budget
 from hemm_core.engine.job import Job
-from hemm_core.engine.listener import Listener
+from hemm_core.engine.means import Means
 from hemm_core.engine.plan import Item
-from hemm_core.engine.scoring import MetricFailed, Scoring
+from hemm_core.engine.scoring import Scoring
 from hemm_core.engine.work import Call
 from hemm_core.errors import InputError, SampleError
+from hemm_core.metrics.scorer import MetricFailed
 from hemm_core.metrics.stopping import NARROWEST, Stopping
 from hemm_core.store.records import Record, StoredMedia
-from hemm_core.store.writer import ScoreRow, Stored, Writer
+from hemm_core.store.writer import ScoreRow, Stored
 
 _HOPELESS = 16
 
@@ -44,21 +44,19 @@ def refuse_unfit(stopping: Stopping, jobs: Sequence[Job]) -> None:
         raise InputError(f"For {scorer.spec}, the least margin or half-width is {least:g}.")
 
 
-def decide(
-    stopping: Stopping, jobs: Sequence[Job], store: Writer, budget: Budget, listener: Listener
-) -> tuple[dict[str, Any], str | None]:
+def decide(stopping: Stopping, jobs: Sequence[Job], means: Means) -> tuple[dict[str, Any], str | None]:
     """Narrow the jobs' plan to the draws that settle the question. Return the decision, and why it was cut short."""
-    plan, scorer = jobs[0].plan, jobs[0].scorers[0]
+    plan, scorer, listener = jobs[0].plan, jobs[0].scorers[0], means.listener
     order, used, available = plan.draws(), list[int](), plan.count
     draws, mean_size, verdict, stopped = iter(order), available / len(order), None, None
     sequence = stopping.sequence(scorer.info.low or 0, scorer.info.high or 0, max(map(len, order)) / mean_size)
     least = max(it.model.settings.concurrency if it.model.hosted(it.ability) else 4 for it in jobs)
     with ExitStack() as stack:
-        askers = [stack.enter_context(closing(Asker(job.model, store, budget, listener))) for job in jobs]
-        scoring = stack.enter_context(closing(Scoring(scorer, store, budget, listener)))
+        askers = [stack.enter_context(closing(Asker(job.model, means))) for job in jobs]
+        scoring = stack.enter_context(closing(Scoring(scorer, means)))
         stack.enter_context(listener.stage(f"{' against '.join(it.model.label for it in jobs)} on {plan.task.name}"))
         for job in jobs:
-            job.model.remember(store.newest_response())
+            job.model.remember(means.store.newest_response())
         while not (verdict or stopped) and (some := list(itertools.islice(draws, max(least, sequence.count // 16)))):
             items = [plan.at(position) for draw in some for position in draw]
             scores = [_scores(job, asker, scoring, items) for job, asker in zip(jobs, askers, strict=True)]

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -22,7 +23,15 @@ class Call:
     context: Any = None
 
 
-class Work(Protocol):
+class Sink(Protocol):
+    def done(self, call: Call, result: Response | Exception, seconds: float) -> None:
+        """Store a result. When this returns, or `together` around it, it survives a kill."""
+
+    def together(self) -> AbstractContextManager[object]:
+        """Store the results inside in one commit."""
+
+
+class Work(Sink, Protocol):
     """Use it from one thread at a time."""
 
     def room(self) -> int:
@@ -31,11 +40,16 @@ class Work(Protocol):
     def take(self) -> Call | None:
         """Return the next call that the store cannot answer, or `None` when there is no more to do."""
 
-    def done(self, call: Call, result: Response | Exception, seconds: float) -> None:
-        """Store a result. When this returns, it survives a kill."""
+    def spent(self) -> bool:
+        """Whether the budget is reached, so that calls that were taken ahead must not be made."""
 
 
 Ready = Callable[[Request], Request]
+
+
+def media_names(request: Request) -> tuple[str, ...]:
+    """Equal, and not empty, for requests that a model can answer with less work when it gets them together."""
+    return () if isinstance(request, Pairs) else tuple(it.name for it in (*request.images, request.video) if it)
 
 
 def ready(request: Request, *, takes_video: bool) -> Request:

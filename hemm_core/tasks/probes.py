@@ -12,12 +12,14 @@ Its `version`, a text, is part of the cache key of what it changes.
 """
 
 import dataclasses
+import functools
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from hemm_core.data.altered import AlteredImage, AlteredVideo, Picture
+from hemm_core.data.media import Media
 from hemm_core.data.sample import Sample
 from hemm_core.hashing import digest
 from hemm_core.options import Options, check, join_spec, options_type, public, split_spec
@@ -36,20 +38,18 @@ class Probe:
         if hasattr(self.methods, "sample"):
             sample = self.methods.sample(sample, random.Random(f"{key}/{sample.id}"), other)
         images, video, label = sample.images, sample.video, f"{self.identity['name']} {key}"
-
-        def chance(content: Callable[[], str]) -> random.Random:
-            return random.Random(f"{key}/{content()}")
-
-        def altered(image: Any) -> AlteredImage:
-            return AlteredImage(image, lambda picture: self.methods.picture(picture, chance(image.sha256)), label)
-
         if hasattr(self.methods, "picture"):
-            images = [altered(image) for image in images]
-        if (clip := video) and (hasattr(self.methods, "picture") or hasattr(self.methods, "frames")):
-            video = AlteredVideo(clip, lambda pictures: self._frames(pictures, chance(clip.sha256)), label)
+            images = [AlteredImage(it, functools.partial(self._picture, key, it), label) for it in images]
+        if video and (hasattr(self.methods, "picture") or hasattr(self.methods, "frames")):
+            video = AlteredVideo(video, functools.partial(self._frames, key, video), label)
         return dataclasses.replace(sample, images=images, video=video)
 
-    def _frames(self, pictures: list[Picture], chance: random.Random) -> list[Picture]:
+    def _picture(self, key: str, image: Media, picture: Picture) -> Picture:
+        changed: Picture = self.methods.picture(picture, random.Random(f"{key}/{image.sha256()}"))
+        return changed
+
+    def _frames(self, key: str, video: Media, pictures: list[Picture]) -> list[Picture]:
+        chance = random.Random(f"{key}/{video.sha256()}")
         if hasattr(self.methods, "frames"):
             pictures = list(self.methods.frames(pictures, chance))
         if hasattr(self.methods, "picture"):

@@ -1,0 +1,172 @@
+"""A model or a metric inside a worker. As in a local run, one thread runs models while another prepares requests."""
+
+import asyncio
+import dataclasses
+import gc
+import inspect
+import json
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeVar
+
+from hemm_core.engine.batched import Batched
+from hemm_core.engine.listener import Listener
+from hemm_core.engine.local import load_backend
+from hemm_core.engine.memory import watch_memory
+from hemm_core.engine.model import Model
+from hemm_core.engine.remote import parcels
+from hemm_core.engine.work import FATAL, Call, ready
+from hemm_core.errors import InputError, SampleError
+from hemm_core.metrics.scorer import MetricFailed, Scorer
+from hemm_core.models.errors import QuotaError, RateLimitError, TransientError
+from hemm_core.models.messages import Content, Drawing, Pairs, Reply, Request, Response, Vector
+from hemm_core.models.protocols import Ability
+from hemm_core.options import scrub
+
+Result = TypeVar("Result")
+
+_working, _preparing = ThreadPoolExecutor(1, "model"), ThreadPoolExecutor(1, "prepare")
+
+
+async def in_turn(function: Callable[..., Result], *arguments: Any) -> Result:
+    return await asyncio.wrap_future(_working.submit(function, *arguments))
+
+
+class Guest(Listener):
+    """Each `async` method is a step that the driver may ask for."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.said: list[str] = []
+        self.peak = [0]
+
+    def say(self, message: str) -> None:
+        self.said.append(message)
+
+    def portable(self, error: Exception) -> Exception:
+        """Return the error as one of the core's own, which can be pickled."""
+        raise NotImplementedError
+
+    async def close(self) -> None:
+        raise NotImplementedError
+
+
+class ModelGuest(Guest):
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self._model, self._batched = model, Batched(model, self)
+        self._gallery: Sequence[Content] = ()
+
+    async def load(self, ability: Ability) -> Any:
+        return json.loads(self._model.as_json(await in_turn(load_backend, self._model, ability)))
+
+    async def keep(self, parcel: bytes) -> None:
+        """Take the candidates of the requests that come without any."""
+        self._gallery = parcels.unpack(parcel)
+
+    async def batch(self, ability: Ability, parcel: bytes) -> bytes:
+        calls = [Call(None, it) for it in parcels.unpack(parcel)]
+        waiting, results, fatal = deque(calls), _Results(), None
+        try:
+            while waiting:
+                window = await asyncio.wrap_future(_preparing.submit(self._batched.prepare, waiting, self._ready))
+                await in_turn(self._work, ability, results, window)
+        except FATAL as error:
+            fatal = error
+        return parcels.pack([self._plain(*results.get(call, (fatal, 0.0))) for call in calls])
+
+    def _work(self, ability: Ability, results: "_Results", window: Any) -> None:
+        with watch_memory(self.peak):
+            self._batched.work(getattr(self._model.backend, ability), results, window)
+
+    async def call(self, ability: Ability, parcel: bytes) -> bytes:
+        (request,) = parcels.unpack(parcel)
+        try:
+            async with asyncio.timeout(self._model.settings.timeout):  # the driver has stopped waiting by then
+                result = await getattr(self._model.backend, ability)(await asyncio.to_thread(self._ready, request))
+        except TimeoutError:
+            result = TransientError("No reply in time (-o timeout)")
+        except Exception as error:
+            result = error
+        return parcels.pack([self._plain(result, 0.0)])
+
+    def _ready(self, request: Request) -> Request:
+        if isinstance(request, Pairs) and not request.candidates:
+            request = Pairs(request.query, self._gallery)
+        return ready(request, takes_video=self._model.takes_video)
+
+    def _plain(self, result: Any, seconds: float) -> tuple[Response | Exception, float]:
+        """Return it without the backend's own objects, such as tensors, which the driver could not unpickle."""
+        try:
+            if isinstance(result, Exception):
+                raise result
+            if not isinstance(result, Reply | Drawing | Vector):
+                raise SampleError(f"The backend returned a {type(result).__name__} instead of a response.")
+            result = dataclasses.replace(result, details=json.loads(self._model.as_json(result.details or {})))
+            if isinstance(result, Vector):
+                import numpy as np
+
+                result = dataclasses.replace(result, values=np.asarray(result.values, dtype="<f4"))
+        except Exception as error:
+            return self.portable(error), seconds
+        return result, seconds
+
+    def portable(self, error: Exception) -> Exception:
+        message = self._model.explain(error)
+        if isinstance(error, TransientError):
+            return (RateLimitError if isinstance(error, RateLimitError) else TransientError)(message, error.retry_after)
+        return next((it for it in (InputError, QuotaError) if isinstance(error, it)), SampleError)(message)
+
+    async def close(self) -> None:
+        if close := getattr(self._model.backend, "close", None):
+            await (close() if inspect.iscoroutinefunction(close) else in_turn(close))
+            gc.collect()
+
+
+class _Results(dict[Call, tuple[Response | Exception, float]]):
+    def together(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def done(self, call: Call, result: Response | Exception, seconds: float) -> None:
+        self[call] = result, seconds
+
+
+class AsksModels(Exception):
+    """The metric wants a model's replies, so it must run on the driver, beside the cache and the budget."""
+
+
+class MetricGuest(Guest):
+    """It is also the metric's `Context`."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        super().__init__()
+        self._scorer, self._asked = scorer, False
+
+    async def load(self) -> None:
+        """A metric loads itself when it first scores."""
+
+    async def score(self, parcel: bytes) -> bytes:
+        try:
+            scores = await in_turn(self._scorer.score, parcels.unpack(parcel), self)
+        except Exception:
+            if not self._asked:
+                raise
+        if self._asked:  # whatever the metric made of the error
+            raise AsksModels
+        return parcels.pack([SampleError(str(it)) if isinstance(it, SampleError) else it for it in scores])
+
+    def warn(self, message: str) -> None:
+        self.say(message)
+
+    def generate(self, *arguments: object) -> Any:
+        self._asked = True
+        raise AsksModels
+
+    def portable(self, error: Exception) -> Exception:
+        kind = next((it for it in (AsksModels, InputError) if isinstance(error, it)), MetricFailed)
+        return kind(scrub(str(error), self._scorer.secrets))
+
+    async def close(self) -> None:
+        await in_turn(self._scorer.close)

@@ -1,0 +1,60 @@
+"""Runs a costly metric on a crew."""
+
+import asyncio
+import math
+from collections.abc import Sequence
+
+from hemm_core.engine.remote.blueprints import Blueprint
+from hemm_core.engine.remote.crew import Crew
+from hemm_core.engine.remote.guests import AsksModels
+from hemm_core.engine.remote.team import Team
+from hemm_core.errors import SampleError
+from hemm_core.metrics.protocol import Case, Context, Score
+from hemm_core.metrics.scorer import MetricFailed, Scorer
+from hemm_core.models.errors import QuotaError
+
+_CASES, _CASES_WITH_MEDIA = 256, 32
+
+
+class RemoteMetric:
+    def __init__(self, scorer: Scorer, crew: Crew, context: Context) -> None:
+        self._scorer, self._crew, self._context = scorer, crew, context
+        self._team: Team | None = None
+        self._stays = False
+
+    def score(self, cases: Sequence[Case]) -> list[Score | SampleError | None]:
+        """A metric that turns out to ask a model stays on the driver, and that model goes to the workers."""
+        if not self._stays:
+            self._team = self._team or Team(self._crew, Blueprint.of_metric(self._scorer), self._context.warn)
+            try:
+                return self._crew.loop.complete(self._score(self._team, cases))
+            except AsksModels:
+                self._stays = True
+                self.close()
+            except QuotaError as error:
+                raise MetricFailed(str(error).rstrip(".")) from None
+        return self._scorer.score(cases, self._context)
+
+    def close(self) -> None:
+        if self._team:
+            team, self._team = self._team, None
+            self._crew.loop.complete(team.close())
+
+    async def _score(self, team: Team, cases: Sequence[Case]) -> list[Score | SampleError | None]:
+        await team.prepare("load", "load")
+        most = _CASES_WITH_MEDIA if self._scorer.info.needs_media else _CASES
+        size = min(most, math.ceil(len(cases) / self._crew.size))
+        room = asyncio.Semaphore(team.depth * self._crew.size)  # a parcel holds its media
+
+        async def some(start: int) -> list[object]:
+            async with room:
+                return await team.each(("score",), cases[start : start + size])
+
+        scores: list[Score | SampleError | None] = []
+        for found in await asyncio.gather(*map(some, range(0, len(cases), size)), return_exceptions=True):
+            for it in [found] if isinstance(found, BaseException) else found:
+                if not (it is None or isinstance(it, Score | SampleError)):
+                    assert isinstance(it, BaseException)
+                    raise it
+                scores.append(it)
+        return scores
