@@ -21,6 +21,8 @@ _COMMANDS = {
     "list": "List plugins, tasks, models, metrics, probes or runs.",
     "check": "Load every sample of a task, without calling a model.",
     "export": "Write a run's samples as JSON Lines.",
+    "remove": "Remove runs.",
+    "prune": "Delete what no run uses, and give its space back.",
     "plugin": "Start a plugin of your own.",
 }
 

@@ -22,9 +22,9 @@ from hemm_core.errors import InputError
 from hemm_core.hashing import digest
 from hemm_core.metrics.scorer import resolve_metric
 from hemm_core.models.settings import Settings
-from hemm_core.store.reader import disk_errors, open_store
+from hemm_core.store.reader import disk_errors
 from hemm_core.store.records import Run
-from hemm_core.store.writer import Stored, Writer
+from hemm_core.store.writer import Stored, Writer, open_to_write
 from hemm_core.tasks.answer import Question
 from hemm_core.tasks.task import resolve_tasks
 
@@ -32,8 +32,7 @@ from hemm_core.tasks.task import resolve_tasks
 def score_run(name: str, metrics: Sequence[str], executor: str, folder: Path, listener: Listener) -> Results:
     """Add metrics to a stored run; with none, work out again those that it has."""
     results, crew = Results(), resolve_crew(executor, listener)
-    open_store(folder).close()
-    with ExitStack() as stack, disk_errors(folder), Writer(folder) as store:
+    with ExitStack() as stack, disk_errors(folder), open_to_write(folder) as store:
         run = store.run(name)
         specs = metrics or [summary.spec for summary in run.metrics.values()]
         if not specs:

@@ -12,6 +12,10 @@ class Files:
     def path(self, digest: str) -> Path:
         return self._folder.joinpath(digest[:2], digest + self._suffix)
 
+    def all(self) -> list[Path]:
+        """With any that a killed process left unfinished."""
+        return [it for it in self._folder.glob("??/*") if it.is_file()]
+
     def write(self, digest: str, data: bytes) -> None:
         """The file appears whole or not at all."""
         path = self.path(digest)

@@ -31,10 +31,14 @@ def store_folder(path: str | os.PathLike[str] | None) -> Path:
 
 def open_store(path: str | os.PathLike[str] | None = None) -> "Store":
     """Open an existing store to read it: `path`, or `HEMM_STORE`, or `.hemm`. Use it in a `with` statement."""
+    return Store(existing_folder(path))
+
+
+def existing_folder(path: str | os.PathLike[str] | None) -> Path:
     folder = store_folder(path)
     if not (folder / DATABASE).is_file():
         raise InputError(f"No store in {folder}. Make one with `hemm run`, or name another with --store.")
-    return Store(folder)
+    return folder
 
 
 @contextmanager

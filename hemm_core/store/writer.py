@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hemm_core.hashing import digest
-from hemm_core.store.reader import Store, disk_errors
+from hemm_core.store.reader import Store, disk_errors, existing_folder
 from hemm_core.store.records import Summary
 
 _json = json.JSONEncoder(separators=(",", ":"), default=str).encode
@@ -56,6 +56,11 @@ class ScoreRow(NamedTuple):
     note: str | None = None
 
 
+def open_to_write(path: str | Path | None) -> "Writer":
+    """Open a store that must exist already."""
+    return Writer(existing_folder(path))
+
+
 class Writer(Store):
     def __init__(self, folder: Path) -> None:
         with disk_errors(folder):
@@ -90,7 +95,9 @@ class Writer(Store):
         return response._replace(id=cursor.lastrowid or 0)
 
     def newest_response(self) -> int:
-        return int(self._db.execute("SELECT coalesce(max(id), 0) FROM responses").fetchone()[0])
+        """The highest id so far, even if that response has been pruned."""
+        query = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'responses'"
+        return int(self._db.execute(query).fetchone()[0])
 
     def refresh_point(self, fingerprints: Iterable[str]) -> int:
         """Return the response after which a refresh of these runs starts; if one was cut short, where that one did."""

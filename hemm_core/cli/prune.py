@@ -1,0 +1,33 @@
+"""`hemm prune`."""
+
+import click
+
+from hemm_core.cli.common import json_option, store_option
+from hemm_core.cli.output import print_json
+from hemm_core.engine.progress import Progress
+from hemm_core.errors import InputError
+from hemm_core.store import pruning
+from hemm_core.store.reader import disk_errors
+from hemm_core.store.writer import open_to_write
+
+
+@click.command("prune")
+@click.option("-y", "--yes", is_flag=True, help="Agree to delete cached responses.")
+@store_option
+@json_option
+def command(yes: bool, store: str | None, as_json: bool) -> None:
+    """Delete the responses, previews and drawings that no run uses, and give their space back."""
+    progress = Progress(yes=yes)
+    with open_to_write(store) as opened, disk_errors(opened.folder), progress.stage(f"Pruning {opened.folder}"):
+        pruning.hold(opened, "Nothing was deleted")
+        found = pruning.unused(opened)
+        warning = f"{found.responses:,} cached responses belong to no run. Once deleted, they would be asked for again."
+        if found.responses and not progress.confirm(f"{warning} Delete them?"):
+            raise InputError(f"{warning} Nothing was deleted; --yes agrees.")
+        freed = pruning.delete(opened, found)
+    if as_json:
+        print_json({"format": 1, "responses": found.responses, "files": len(found.files), "bytes": freed})
+    else:
+        click.echo(
+            f"Deleted {found.responses:,} responses and {len(found.files):,} files: {freed / 1e6:,.1f} MB freed."
+        )

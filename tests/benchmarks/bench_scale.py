@@ -1,0 +1,78 @@
+"""One machine at size: the whole `hemm run` on 20,000 and on 200,000 samples, then a store of a million responses.
+
+The model is `constant`, so all the time is hemm's own. Each image has five questions, scattered through the file, and
+each sample two tags. Four more models fill the store.
+"""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import PIL.Image
+from run import report
+
+FEW, MANY, MODELS = 20_000, 200_000, 5
+
+
+def data(folder, count):
+    PIL.Image.new("RGB", (32, 32), "green").save(buffer := io.BytesIO(), "JPEG")
+    (own := folder / str(count)).mkdir()
+    for at in range(count // 5):
+        (own / f"{at}.jpg").write_bytes(buffer.getvalue().replace(b"\xff\xdb", b"\xff\xfe\0\12%08d\xff\xdb" % at, 1))
+    with (own / "data.jsonl").open("w") as file:
+        for at in range(count):
+            row = {"image": f"{at % (count // 5)}.jpg", "question": f"Is it {at}?", "answer": "ab"[at % 7 % 2]}
+            print(json.dumps({**row, "topic": f"t{at % 12}", "split": f"s{at % 3}"}), file=file)
+    return own / "data.jsonl"
+
+
+def hemm(*arguments):
+    """Return the seconds and the peak megabytes."""
+    with tempfile.TemporaryFile("w+") as log:
+        started = time.perf_counter()
+        process = subprocess.Popen([sys.executable, "-m", "hemm_core", *map(str, arguments)], stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            log.seek(0)
+            sys.exit(log.read())
+    return time.perf_counter() - started, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def run(task, store, *replies):
+    models = [part for it in replies for part in ("-m", f"constant:{it}")]
+    return hemm("run", *models, "-t", task, "--metric", "exact-match", "--store", store)
+
+
+def main(folder):
+    small, large, store = data(folder, FEW), data(folder, MANY), folder / "store"
+    (few_seconds, few_megabytes), (seconds, megabytes) = run(small, folder / "small", "a"), run(large, store, "a")
+    work, against = f"A run of {MANY:,} samples", f"{FEW:,}: {few_seconds:.1f} s, {few_megabytes:.0f} MB"
+    measured = f"{seconds / few_seconds:.1f} times the time, {megabytes / few_megabytes:.2f} times the memory"
+    report(work, against, measured, "12 and 2 times")
+
+    run(large, store, "b")
+    commands = {"list runs": [], "show last": [], "compare": ["constant:a", "constant:b"]}
+
+    def timed():
+        return [hemm(*name.split(), *more, "--store", store)[0] for name, more in commands.items()]
+
+    before = timed()
+    run(large, store, *"cdefgh"[: MODELS - 2])
+    work = f"`list runs`, `show` and `compare` on {MODELS * MANY:,} responses, in runs of {MANY:,}"
+    against = f"a store of two such runs: {', '.join(f'{it:.1f}' for it in before)} s"
+    report(work, against, f"{', '.join(f'{it:.1f}' for it in timed())} s", "quick")
+
+    size = (store / "store.sqlite").stat().st_size
+    seconds = hemm("remove", "last", "--store", store)[0] + hemm("prune", "--yes", "--store", store)[0]
+    measured = f"{(store / 'store.sqlite').stat().st_size / size:.2f} of its size, in {seconds:.0f} s"
+    report("Removing and pruning one of those runs", f"the database before: {size / 1e6:.0f} MB", measured, "0.8")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
