@@ -22,6 +22,16 @@ PLUGINS = Path(__file__).parents[2] / "plugins"
 QUESTIONS = [{"image": f"{it}.png", "question": "Which colour?", "answer": it} for it in ("red", "blue")]
 RUN_QUESTIONS = ("run", "-t", "rows.jsonl", "--metric", "exact-match")
 
+# Every metric for drawings is another plugin's, so this brings its own.
+DRAW = """
+from hemm_core import MetricInfo, evaluate
+class Width:
+    info = MetricInfo(low=0, high=1000, kind="draw", needs_media=True)
+    def score(self, cases, context): return [it.drawing.decode().width for it in cases]
+(run,) = evaluate("diffusers:sd", "rows.jsonl", options={"steps": 2}, metrics=[Width()])
+print(*(it.value for it in run.metrics.values()))
+"""
+
 
 def _write(rows=QUESTIONS):
     for colour in ("red", "blue"):
@@ -96,8 +106,7 @@ def hf(clean):
 def diffusers(clean):
     _save_tiny_models()
     _write([{"question": "a cat", "target_image": "red.png"}])
-    (result,) = clean.json("run", "-m", "diffusers:sd", "-o", "steps=2", "-t", "rows.jsonl")["results"]
-    assert result["answered"] == 1
+    assert clean.run("python", "-c", DRAW).stdout.split() == ["16.0"]
 
 
 def neural_metrics(clean):
@@ -105,9 +114,9 @@ def neural_metrics(clean):
     _write([{"image": "red.png", "prediction": "a red wall", "answer": "a red wall"}])
     names = ["bartscore", "bertscore:model=distilbert/distilbert-base-uncased", "clipscore:model=clip"]
     scores = clean.scores("score", "rows.jsonl", *(part for it in names for part in ("--metric", it)))
-    assert -6 < scores[names[0]] < 0
-    assert scores[names[1]] == approx(1, abs=1e-4)
-    assert 0 <= scores[names[2]] <= 2.5
+    assert -6 < scores["bartscore"] < 0
+    assert scores["bertscore"] == approx(1, abs=1e-4)
+    assert 0 <= scores["clipscore"] <= 2.5
 
 
 def metrics(clean):
@@ -177,8 +186,8 @@ def hemm(clean):
     PIL.Image.new("RGB", (32, 24), "white").save("data/decimer/DECIMER_HDM_Dataset_Images/ethanol.png")
     scores = clean.scores("run", "-m", "constant:OCC", "-t", "hemm/decimer:tenth=false", "--data-dir", "data")
     assert scores["smiles-match"] == 1
-    assert scores["bartscore:case=keep"] < 0
-    assert "44.34" in clean.hemm("analyze", "--published").stdout
+    assert scores["bartscore"] < 0
+    assert "44.3 (" in clean.hemm("analyze", "--published").stdout
 
 
 def gem(clean):
