@@ -1,5 +1,6 @@
 """The two pretrained parts: XLM-R, which a baseline starts from, and the frozen image encoder."""
 
+import logging
 import math
 import re
 from collections.abc import Sequence
@@ -32,10 +33,20 @@ _LAYER_PARTS = {
 
 
 def _load(kind: Any, name: str | Path, what: str, **settings: Any) -> Any:
+    reports = logging.getLogger("transformers.modeling_utils")
+    reports.addFilter(_matters)
     try:
         return kind.from_pretrained(name, **settings)
     except (OSError, ValueError) as error:
         raise InputError(f"The {what} '{name}' cannot be loaded: {str(error).splitlines()[0]}") from error
+    finally:
+        reports.removeFilter(_matters)
+
+
+def _matters(record: logging.LogRecord) -> bool:
+    """Only the encoder of a checkpoint is used, so a report that its head was left out is no news."""
+    text = record.getMessage()
+    return "UNEXPECTED" not in text or "MISSING" in text or "MISMATCH" in text
 
 
 def load_text_encoder(name: str) -> Any:
