@@ -27,7 +27,7 @@ import PIL.Image
 import pytest
 from markdown_it import MarkdownIt
 
-from hemm_core import Entry, Options, Vector, evaluate
+from hemm_core import Entry, Options, Vector, evaluate, open_store
 from hemm_core.cli.main import main
 from hemm_core.registry import registry
 from hemm_core.testing import Loopback
@@ -52,6 +52,7 @@ NOT_RUN = {
     "builds another environment": ["python3.10 -m venv", "/bin/pip install", "conda env create", "git clone"],
     "downloads weights": ["hf download"],
     "needs that other environment": ["isolated:checkpoints/blip"],
+    "needs the reader's own cluster": ["ray:address="],
     "would change the environment of the tests": ["pip install . ", "make ", "source .venv/bin/activate"],
 }
 """By reason, a part of each command. `$` is the command's end."""
@@ -151,7 +152,7 @@ def readers_folder(tmp_path_factory):
         Path("someones-folder/IQ_RougeL/de.prediction").write_text("m1\trot\n")
         venv.create("envs/old", symlinks=True)
         Path("adapter.py").write_text("class Adapter:\n    def generate(self, request):\n        return 'red'\n")
-        evaluate(["constant:red", "constant:yes"], "starter", store=".hemm")
+        evaluate(["constant:red", "constant:blue"], "starter", store=".hemm")
     return folder
 
 
@@ -181,6 +182,8 @@ class Reader:
         self.page, self.url, self.hemm, self.hemm_process, self.monkeypatch = page, url, hemm, hemm_process, monkeypatch
         self.unsaved = dict(SAVED_AS)
         self.printed = ""
+        with open_store() as store:
+            self.runs = [it.id for it in store.runs()]
 
     def follow(self):
         for language, block in blocks(self.page):
@@ -211,15 +214,18 @@ class Reader:
                 self.monkeypatch.setenv(name, value.replace("…", "a-key"))
         if not words:
             return
-        runs = iter(["5cce2e", "82fc41"])
+        runs = iter(self.runs)
         filled = [re.sub(r"\b[A-Z]+\b", lambda it: PLACEHOLDERS.get(it[0], it[0]), word) for word in words]
         filled = [next(runs) if word == "RUN" else word for word in filled]
         if matching(SKIPPED, words):
             self.check(filled)
+        elif re.search(r"(://|address=)(?!127\.0\.0\.1)", " ".join(words)):
+            pytest.fail(f"This command names another machine. List it in NOT_RUN: {shlex.join(words)}")
         elif stop := matching(STOPS, words):
             assert STOPS[stop] in self.hemm(*filled[1:], code=2).err
         elif words[0] == "hemm":
-            self.printed += self.hemm(*filled[1:]).out
+            hemm = self.hemm_process if "--executor" in words else self.hemm  # a cluster must end with its command
+            self.printed += hemm(*filled[1:]).out
         elif words[:3] == ["pip", "install", "-e"]:
             self.install(Path(words[3].partition("[")[0]).absolute())
         elif words[0] == "pytest":
@@ -261,7 +267,7 @@ def parsed(words):
 
 @pytest.fixture
 def read(readers_folder, workdir, hemm, hemm_process, monkeypatch):
-    """Follows a page. Hosted backends reach a loopback server, and no other host can be looked up."""
+    """Follows a page. Hosted backends reach a loopback server, and this process can look up no other host."""
     shutil.copytree(readers_folder, workdir, symlinks=True, dirs_exist_ok=True)
     look_up = socket.getaddrinfo
 
@@ -273,6 +279,7 @@ def read(readers_folder, workdir, hemm, hemm_process, monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
     monkeypatch.setattr("hemm_plugin_arena.web.serve", vote_once)
     monkeypatch.setitem(registry().entries("backends"), "by-chance", Entry("by-chance", "", f"{__name__}:ByChance"))
+    monkeypatch.delenv("RAY_ADDRESS", raising=False)
     monkeypatch.setenv("HEMM_CACHE", str(workdir / "cache"))
     with Loopback(hosted_reply) as server:
         for name in ("OPENAI", "ANTHROPIC", "GOOGLE", "GOOGLE_GEMINI"):
