@@ -3,18 +3,18 @@
 import pytest
 
 ROW = '{"id": "a", "question": "?", "answer": "yes"}\n'
-BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
-    f"{name}: &{name} [{', '.join(['*' + before] * 9)}]\n" for before, name in zip("abcdefgh", "bcdefghi", strict=True)
-)
 FILES = {
     "broken.jsonl": (ROW + "{'id': 2}\n", "broken.jsonl, line 2: not valid JSON"),
     "repeated.jsonl": (ROW + "\n" + ROW, "line 3: the id 'a' is repeated. It was first used in repeated.jsonl, line 1"),
     "array.jsonl": ("[1, 2]\n", "line 1: expected an object"),
     "lines.json": (ROW + ROW, "name it .jsonl"),
     "lists.json": ('{"train": [{"a": 1}], "test": [{"a": 1}]}', "several lists (train, test)"),
-    "deep.jsonl": ('{"a": ' + "[" * 100_000, "nested too deeply"),
-    "nested.jsonl": ('{"question": "?", "a": ' + "[" * 80 + "]" * 80 + "}", "limit of 50 levels"),
-    "long.jsonl": ('{"question": "' + "x" * 16_000_000 + '"}', "line 1: longer than the limit"),
+    "keys.jsonl": ('{"question": "?", "answer": "a", "answer": "b"}', "line 1: the key 'answer' appears twice"),
+    "ids.json": ('{"7": {"question": "a"}, "7": {"question": "b"}}', "the key '7' appears twice"),
+    "comma.json": ('[{"question": "?"},\n]', "Remove the last comma"),
+    "comma.jsonl": ('{"question": "?"},\n', "Remove the last comma"),
+    "fence.jsonl": ("```json\n" + ROW + "```\n", "Remove the comment or the code fence"),
+    "empty.json": ("\n", "has no samples"),
     "empty.csv": ("", "has no samples"),
     "header.csv": ("question,answer\n", "has no samples"),
     "wide.csv": ("question,answer\nfine,yes\nred, or blue,yes\n", "wide.csv, line 3: 3 cells under a header of 2"),
@@ -31,6 +31,11 @@ FILES = {
     "syntax.yaml": ("data: a.csv\n  prompt: [", "syntax.yaml, line 2"),
     "key.yaml": ("data: good.jsonl\npromt: x", "has no key 'promt'. Did you mean 'prompt'?"),
     "again.yaml": ("data: good.jsonl\ndata: b.csv", "line 2: not valid YAML ('data' appears twice)"),
+    "case.yaml": ("data: good.jsonl\nprompt: a\nPrompt: b", "'prompt' appears twice"),
+    "tab.yaml": ("data:\n\tpath: good.jsonl", "Use spaces, not tabs"),
+    "space.yaml": ("data:\u00a0good.jsonl\nprompt: a", "Line 1 has a no-break space"),
+    "colon.yaml": ("data: good.jsonl\nprompt: Question: why?", "Quote a text that holds ': '"),
+    "tag.yaml": ("data: good.jsonl\nlettered: !!bool maybe", "does not fit its `!!` tag"),
     "column.yaml": ("data: good.jsonl\ncolumns: {question: questoin}", "line 1: no column 'questoin'. Did you mean"),
     "undefined.yaml": (
         "data: good.jsonl\nprompt: '{{ hint }}'",
@@ -46,9 +51,6 @@ FILES = {
     "none.yaml": ("data: good.jsonl\nwhere: id == 1", "left out all 1 rows"),
     "loader.yaml": ("data: {loader: [a]}", "Unknown loader"),
     "circle.yaml": ("extends: circle.yaml", "goes round in a circle"),
-    "bomb.yaml": (BOMB, "past the limit of 100,000 values"),
-    "deep.yaml": ("a: " + "[" * 5000, "50 levels"),
-    "large.yaml": ("# " + "x" * 2_000_000, "past the limit of 1 MB"),
 }
 
 
@@ -62,7 +64,7 @@ def good_file_and_no_store(workdir):
 @pytest.mark.parametrize("name", FILES)
 def test_a_bad_file(hemm, workdir, name):
     text, message = FILES[name]
-    (workdir / name).write_text(text)
+    (workdir / name).write_text(text, encoding="utf-8")
     done = hemm("run", "-m", "constant:yes", "-t", "good.jsonl", "-t", name, "--json", code=2)
     assert message in done.err
     assert done.out == ""

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hemm_core import evaluate
+from hemm_core import LoadContext, evaluate
 from hemm_core.data.subsets import Draw
 
 CLEAN = 'id,question,answer,topic\nq1,"Is it red, or not?",yes,a\nq2,Is it café?,no,b\n'
@@ -27,6 +27,8 @@ AS_PEOPLE_SAVE_IT = {
     ),
     "wrapped.json": '{"version": 2, "data": [{"id": "q1", "question": "Is it red, or not?", "answer": "yes", '
     '"topic": "a"}, {"id": "q2", "question": "Is it café?", "answer": "no", "topic": "b"}]}',
+    "keyed.json": '{"q1": {"question": "Is it red, or not?", "answer": "yes", "answer": "yes", "topic": "a"}, '
+    '"second": {"ID": "q2", "question": "Is it café?", "answer": "no", "topic": "b"}}',
     "gaps.jsonl": '\n{"id": "q1", "question": "Is it red, or not?", "answer": "yes", "topic": "a"}\r\n\n'
     '{"id": "q2", "question": "Is it café?", "answer": "no", "topic": "b"}',
 }
@@ -66,6 +68,7 @@ def test_quotation_marks_in_a_tsv_cell_are_kept(exported):
         "question,a,b,answer\nWhich?,cat,dog,(B)\n",
         "question,A,B,answer\nWhich?,cat,dog,B. dog\n",
         "question,A,B,answer_index\nWhich?,cat,dog,1\n",
+        "question,A,B,answer_index\nWhich?,cat,dog,1.0\n",
     ],
 )
 def test_choices(exported, text):
@@ -207,3 +210,9 @@ def test_files_of_one_name_are_two_tasks(hemm, write_rows, workdir):
 def test_a_task_can_be_extended_with_ones_own_file(exported, write_rows):
     rows = write_rows([{"question": "Well?", "answer": "yes"}])
     assert exported("t.yaml", f"extends: starter\ndata: {rows}")[0]["prompt"] == "Well? Answer with one word."
+
+
+def test_start_and_end_as_people_and_spreadsheets_write_them(workdir):
+    (workdir / "a.csv").write_text("video;start;end\na.mp4;5E-01;1:02.5\na.mp4;0,5;0:01:02,500\na.mp4;.5;6.25e+1\n")
+    samples = LoadContext(folder=workdir).samples({"path": "a.csv"})
+    assert [(it.video.start, it.video.end) for it in samples] == [(0.5, 62.5)] * 3

@@ -1,5 +1,6 @@
 """Finds and decodes a video's frames by time, through PyAV. Only `video` imports it, and only when it is needed."""
 
+import bisect
 import itertools
 import math
 from collections import deque
@@ -41,6 +42,8 @@ class Clip:
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         self._container.close()
+        if isinstance(error, av.FFmpegError | Unreadable):
+            self._refuse_large_frames()
         if isinstance(error, av.FFmpegError):
             raise Unreadable(f"broken video ({error.strerror})") from error
 
@@ -52,17 +55,26 @@ class Clip:
         try:
             self._container = av.open(self._file, "r", options=_OPTIONS, metadata_errors="replace")
         except (av.FFmpegError, OSError):
+            self._refuse_large_frames()
             raise Unreadable("the file is empty" if empty else "not a video, or a broken one") from None
         self._stream: Any = self._container.streams.best("video")
         if self._stream is None or self._stream.codec_context is None:
             self._container.close()
             raise Unreadable("it has no video stream that can be decoded")
         codec = self._stream.codec_context
-        if codec.width * codec.height > MAX_FRAME_PIXELS:
-            self._container.close()
-            raise Unreadable(f"a frame has more than the limit of {MAX_FRAME_PIXELS:,} pixels")
         codec.options = {"max_pixels": _OPTIONS["max_pixels"]}
         codec.thread_type = "AUTO"
+
+    def _refuse_large_frames(self) -> None:
+        """FFmpeg enforces `max_pixels`, but reports only an invalid file. With no decoder, it tells the stated size."""
+        options = {**_OPTIONS, "codec_whitelist": "none"}
+        del options["max_pixels"]
+        with suppress(av.FFmpegError, OSError):
+            self._file.seek(0)
+            with av.open(self._file, "r", options=options, metadata_errors="replace") as container:
+                codecs = [it.codec_context for it in container.streams.video if it.codec_context]
+                if any(it.width * it.height > MAX_FRAME_PIXELS for it in codecs):
+                    raise Unreadable(f"a frame has more than the limit of {MAX_FRAME_PIXELS:,} pixels")
 
     def moments(self, count: int, start: float, end: float) -> list[int]:
         """Return the middles of `count` equal intervals between two times in seconds, within the clip's length."""
@@ -74,6 +86,15 @@ class Clip:
             raise Unreadable(f"no frames from second {start:g} on, in a video of {length:.1f} seconds")
         step = (min(end, length) - start) / count
         return [self._first + math.floor((start + (it + 0.5) * step) / self._tick + 1e-6) for it in range(count)]
+
+    def exceeds(self, pixels: int, moments: Sequence[int], side: int) -> bool:
+        """Whether the distinct frames at these moments have more pixels in all. Nothing is decoded to tell."""
+        codec = self._stream.codec_context
+        each = math.prod(self._size(codec.width, codec.height, side))
+        if each * len(moments) <= pixels:
+            return False
+        times = (time for it in self._packets(None) if (time := self._time(it)) is not None)
+        return each * len({bisect.bisect_left(moments, it) for it in times if it <= moments[-1]}) > pixels
 
     def pictures(self, moments: Sequence[int], side: int) -> Iterator[tuple[float, PIL.Image.Image, int]]:
         """Yield the frames on screen at ascending moments: seconds, picture, and how many moments in a row show it."""
@@ -160,12 +181,15 @@ class Clip:
                 time = turns.popleft() if turns else time + 1 if frame.pts is None else frame.pts
                 yield time, frame
 
+    def _size(self, width: float, height: int, side: int) -> tuple[int, int]:
+        aspect = self._stream.sample_aspect_ratio or 1
+        width *= aspect if abs(aspect - 1) > 0.02 else 1  # less is an encoder's rounding
+        scale = min(1, side / max(width, height, 1))
+        return max(1, round(width * scale)), max(1, round(height * scale))
+
     def _upright(self, frame: Any, side: int) -> PIL.Image.Image:
         """Return the picture as a player shows it: with square pixels, turned and mirrored by the display matrix."""
-        aspect = self._stream.sample_aspect_ratio or 1
-        width = frame.width * (aspect if abs(aspect - 1) > 0.02 else 1)  # less is an encoder's rounding
-        scale = min(1, side / max(width, frame.height))
-        size = max(1, round(width * scale)), max(1, round(frame.height * scale))
+        size = self._size(frame.width, frame.height, side)
         picture: PIL.Image.Image = frame.to_image()
         if picture.size != size:
             picture = picture.resize(size, PIL.Image.Resampling.BICUBIC, reducing_gap=3)

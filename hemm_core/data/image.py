@@ -1,6 +1,7 @@
 """Lazy images, and the one way in which they are decoded."""
 
 import io
+import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -17,6 +18,9 @@ CONVERSION_RULE = "upright-rgb-on-white/1"
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "PPM", "JPEG2000")
 _ORIENTATION = 0x0112
+
+# Pillow warns from about half of `MAX_PIXELS` on. Appended, so that a caller's own filter wins.
+warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning, append=True)
 
 
 class Encoded(NamedTuple):
@@ -114,6 +118,8 @@ class Image(Media):
             raise SampleError(f"{self.name}: {'not an image' if data else 'the file is empty'}") from None
         except SampleError:
             raise
+        except MemoryError:
+            raise SampleError(f"{self.name}: there is not enough memory to decode it") from None
         except Exception as error:  # Pillow's decoders raise many types
             raise SampleError(f"{self.name}: broken image ({error})") from error
 

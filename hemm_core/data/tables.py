@@ -15,6 +15,7 @@ MAX_ROW_CHARACTERS = 16_000_000
 MAX_JSON_BYTES = 1 << 30
 _SEPARATORS = ",\t;|"
 _HEADER_WITHIN = 30
+_HEADER_CHARACTERS = 200_000
 _QUOTED = re.compile(r'"[^"]*+"')
 _LITERAL_CELL = re.compile(r'(?<![^\t])"[^"\t]++"[^"\t\r\n][^\t\r\n]*')
 
@@ -56,6 +57,9 @@ def read_rows(path: Path, expected: Collection[str] = (), *, records: str | None
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, 'CSV UTF-8').") from None
+    except MemoryError:
+        hint = " Save it as JSON Lines, which is read a row at a time." if suffix == ".json" else ""
+        raise InputError(f"{path} does not fit in memory.{hint}") from None
 
 
 def _refuse_repeats(names: list[str], origin: str) -> None:
@@ -73,13 +77,38 @@ def _lines(file: TextIO, path: Path) -> Iterator[str]:
         yield line
 
 
+class _RepeatedKey(Exception):
+    pass
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Python keeps the last value of a repeated key, which would lose an answer or a whole record."""
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        for key, value in pairs:
+            if value is not found[key] and value != found[key]:
+                raise _RepeatedKey(key)
+    return found
+
+
+_decoder = json.JSONDecoder(object_pairs_hook=_object)
+
+
 def _parse(text: str, path: Path, line: int | None = None) -> Any:
     try:
-        return json.loads(text)
+        return _decoder.decode(text)
+    except _RepeatedKey as error:
+        place = f"{path}, line {line}" if line else path
+        raise InputError(f"{place}: the key '{error}' appears twice in one object.") from None
     except json.JSONDecodeError as error:
         hint = " If it has one object a line, name it .jsonl." if line is None and error.msg == "Extra data" else ""
         if line == 1 and text.strip() in ("[", "{"):
             hint = " If the file is one JSON document, name it .json."
+        before, after = text[max(0, error.pos - 200) : error.pos].rstrip(), text[error.pos : error.pos + 200]
+        if after.startswith(("#", "//", "/*", "```")):
+            hint = " Remove the comment or the code fence."
+        elif (before[-1:] + after.lstrip()[:1]) in (",]", ",}") or re.match(r",\s*([]}]|$)", after):
+            hint = " Remove the last comma."
         place = f"{path}, line {line or error.lineno}"
         raise InputError(f"{place}: not valid JSON ({error.msg}, column {error.colno}).{hint}") from None
     except (RecursionError, ValueError):
@@ -95,7 +124,9 @@ def _json_lines(file: TextIO, path: Path) -> Iterator[tuple[str, Any]]:
 def _json(file: TextIO, path: Path, records: str | None) -> Iterator[tuple[str, Any]]:
     if path.stat().st_size > MAX_JSON_BYTES:
         raise InputError(f"{path} is past the limit of 1 GB for JSON. Save it as JSON Lines, which has no limit.")
-    document = _parse(file.read(), path)
+    text = file.read()
+    document = _parse(text, path) if text and not text.isspace() else []
+    del text
     if isinstance(document, dict):
         lists = [key for key, it in document.items() if isinstance(it, list) and it and isinstance(it[0], dict)]
         if records is not None:
@@ -106,7 +137,7 @@ def _json(file: TextIO, path: Path, records: str | None) -> Iterator[tuple[str, 
         elif lists:
             document = document[lists[0]]
         elif all(isinstance(it, dict) for it in document.values()):
-            document = [it if "id" in it else {"id": key, **it} for key, it in document.items()]
+            document = [it if it.keys() & {"id", "Id", "ID"} else {"id": key, **it} for key, it in document.items()]
         else:
             document = [document]
     if not isinstance(document, list):
@@ -118,17 +149,28 @@ def _json(file: TextIO, path: Path, records: str | None) -> Iterator[tuple[str, 
 def _table(file: TextIO, path: Path, expected: Collection[str]) -> Iterator[tuple[str, Any]]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
     lines = _lines(file, path)
-    top = list(itertools.islice(lines, _HEADER_WITHIN))
+    top: list[str] = []
+    while len(top) < _HEADER_WITHIN and sum(map(len, top)) < MAX_ROW_CHARACTERS and (text := next(lines, "")):
+        top.append(text)
     skipped, separator = _find_header(top, expected)
-    body: Iterator[str] = itertools.chain(top[skipped:], lines)
+    line, size = skipped + 1, 0
+
+    def counted(text: str) -> str:
+        """A row runs over as many lines as its quoted cells have."""
+        nonlocal size
+        if (size := size + len(text)) > MAX_ROW_CHARACTERS:
+            limit = f"the limit of {MAX_ROW_CHARACTERS:,} characters"
+            raise InputError(f"{path}, line {line}: the row is longer than {limit}. Is a double quote left open?")
+        return text
+
+    body: Iterator[str] = map(counted, itertools.chain(top[skipped:], lines))
     if separator == "\t":
         body = map(_quote_literal_cells, body)
     reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
     header: list[str] = []
-    line = skipped + 1
     try:
         for cells in reader:
-            origin, line = f"{path}, line {line}", skipped + reader.line_num + 1
+            origin, line, size = f"{path}, line {line}", skipped + reader.line_num + 1, 0
             cells = [cell.replace("\r\n", "\n").strip() for cell in cells]
             if separator == "\t" and any("\n" in cell and "\t" in cell for cell in cells):
                 raise InputError(f"{origin}: a cell opens with a double quote, and runs on over the next rows.")
@@ -157,7 +199,7 @@ def _find_header(top: list[str], expected: Collection[str]) -> tuple[int, str]:
     """Return the index of the header's line and its separator: most expected names, then most cells, then first."""
 
     def merit(candidate: tuple[int, str]) -> tuple[int, int]:
-        line, separator = top[candidate[0]], candidate[1]
+        line, separator = top[candidate[0]][:_HEADER_CHARACTERS], candidate[1]
         cells = [
             column_key(cell.strip().strip('"'))
             for cell in _QUOTED.sub(lambda it: it[0].replace(separator, " "), line).split(separator)

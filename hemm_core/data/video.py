@@ -80,15 +80,18 @@ class Video(Media):
         from hemm_core.data.frames import Clip, Unreadable  # PyAV is slow to import
 
         found, pixels = [], 0
+        too_many = f"{count} frames are past the limit of {MAX_TOTAL_PIXELS:,} pixels in all"
         try:
             with (
                 self._checked(self.path).open("rb") if self.path else io.BytesIO(self.read()) as file,
                 Clip(file) as clip,
             ):
                 moments = clip.moments(count, self.start or 0.0, math.inf if self.end is None else self.end)
+                if clip.exceeds(MAX_TOTAL_PIXELS, moments, side):
+                    raise Unreadable(too_many)
                 for seconds, picture, repeats in clip.pictures(moments, side):
                     if (pixels := pixels + picture.width * picture.height) > MAX_TOTAL_PIXELS:
-                        raise Unreadable(f"{count} frames are past the limit of {MAX_TOTAL_PIXELS:,} pixels in all")
+                        raise Unreadable(too_many)  # the frames grew after the first
                     found.append((seconds, picture, repeats))
         except Unreadable as error:
             raise SampleError(f"{self.name}: {error}") from None

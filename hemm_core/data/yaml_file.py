@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -41,36 +41,73 @@ for _tag, _pattern in {
 def read_yaml(path: Path) -> dict[str, Any]:
     """Return the mapping in a YAML file, or raise `InputError` with the line."""
     try:
-        if path.stat().st_size > MAX_BYTES:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
             raise InputError(f"{path} is past the limit of 1 MB for YAML.")
-        data = path.read_bytes()
         _refuse_oversized(data, path)
         document = yaml.load(data, _Loader)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = " Quote a text that starts with '{{'." if "unhashable" in str(error.problem) else ""
-        raise InputError(f"{path}, line {line}: not valid YAML ({error.problem}).{hint}") from None
-    except (yaml.YAMLError, ValueError):
+        raise InputError(f"{path}, line {line}: not valid YAML ({error.problem}).{_hint(error, data)}") from None
+    except yaml.YAMLError:
         raise InputError(f"{path} is not YAML text. Save it as UTF-8.") from None
+    except (ValueError, LookupError, AttributeError):
+        raise InputError(f"{path}: a value does not fit its `!!` tag. Remove the tag.") from None
     if not isinstance(document, dict):
         raise InputError(f"{path}: expected lines of `key: value`.")
-    return {str(key).strip().lower().replace("-", "_"): value for key, value in document.items()}
+    values = {}
+    for key, value in document.items():
+        if (name := str(key).strip().lower().replace("-", "_")) in values:
+            raise InputError(f"{path}: '{name}' appears twice.")
+        values[name] = value
+    return values
+
+
+def _hint(error: yaml.MarkedYAMLError, data: bytes) -> str:
+    problem = str(error.problem)
+    if "unhashable" in problem:
+        return " Quote a text that starts with '{{'."
+    if "'\\t'" in problem:
+        return " Use spaces, not tabs."
+    if found := re.search(rb"(?m)^[ \w-]*:?\xc2\xa0", data):
+        line = data.count(b"\n", 0, found.start()) + 1
+        return f" Line {line} has a no-break space. Type a plain one."
+    return " Quote a text that holds ': '." if "mapping values" in problem else ""
+
+
+class _Size(NamedTuple):
+    values: int
+    characters: int
+    levels: int
 
 
 def _refuse_oversized(data: bytes, path: Path) -> None:
-    """Count values as they are once aliases are expanded, before anything is built."""
-    total = 0
-    sizes: dict[str | None, int] = {}
-    opened: list[tuple[str | None, int]] = []
+    """Measure the document as it is once aliases are expanded, before anything is built."""
+    values = characters = 0
+    anchored: dict[str | None, _Size] = {}
+    opened: list[tuple[str | None, int, int]] = []
+    deepest = [0]  # the level reached within the document, and within each open collection
     for event in yaml.parse(data, _Loader):
+        size = _Size(0, 0, 0)
         if isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, total))
-            sizes[event.anchor] = MAX_VALUES  # an alias to a collection that holds it has no end
+            opened.append((event.anchor, values, characters))
+            deepest.append(0)
+            size = _Size(1, 0, 0)
+            anchored[event.anchor] = _Size(MAX_VALUES, 0, 0)  # an alias to a collection that holds it has no end
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = opened.pop()
-            sizes[anchor] = total - start
-        total += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
-        if total > MAX_VALUES or len(opened) > MAX_DEPTH:
+            anchor, values_before, characters_before = opened.pop()
+            size = _Size(0, 0, deepest.pop() - len(opened))
+            anchored[anchor] = _Size(values - values_before, characters - characters_before, size.levels)
+        elif isinstance(event, yaml.ScalarEvent):
+            size = anchored[event.anchor] = _Size(1, len(event.value), 0)
+        elif isinstance(event, yaml.AliasEvent):
+            size = anchored.get(event.anchor, size)
+        values, characters = values + size.values, characters + size.characters
+        deepest[-1] = max(deepest[-1], len(opened) + size.levels)
+        if values > MAX_VALUES or deepest[-1] > MAX_DEPTH:
             raise InputError(f"{path} is past the limit of {MAX_VALUES:,} values or {MAX_DEPTH} levels for YAML.")
+        if characters > MAX_BYTES:
+            raise InputError(f"{path} is past the limit of 1 MB for YAML, once its aliases are expanded.")

@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ import PIL.Image
 from hemm_core.data.image import Image
 from hemm_core.data.media import Media
 from hemm_core.data.sample import LETTERS, Row, Sample
-from hemm_core.data.tables import column_key
+from hemm_core.data.tables import MAX_ROW_CHARACTERS, column_key
 from hemm_core.data.video import Video
 from hemm_core.errors import InputError, nearest
 from hemm_core.paths import expanded
@@ -21,6 +21,7 @@ from hemm_core.paths import expanded
 if TYPE_CHECKING:
     from hemm_core.tasks.templates import Template
 
+_MAX_LEVELS = 50
 _TEXTS = ("question", "query", "title", "prediction")
 _ANSWERS = ("answer", "answers", "references")
 STANDARD = ("id", "image", "images", "video", "target_image", "choices", "language", *_ANSWERS, *_TEXTS)
@@ -63,8 +64,10 @@ class Columns:
         replaced = {name for group in (_ANSWERS, ("image", "images")) if mapped.keys() & group for name in group}
         replaced |= self._dropped | {column_key(name) for name in self._renamed.values()}
         try:
-            kept = {name: value for name, value in values.items() if name not in replaced}
-            return _sample(kept | mapped, row.folder, origin, number)
+            kept = {name: value for name, value in values.items() if name not in replaced} | mapped
+            if _characters(kept.values(), MAX_ROW_CHARACTERS) > MAX_ROW_CHARACTERS:
+                raise ValueError(f"longer than the limit of {MAX_ROW_CHARACTERS:,} characters")
+            return _sample(kept, row.folder, origin, number)
         except (ValueError, RecursionError) as error:
             raise InputError(f"{origin}: {error}.") from None
 
@@ -120,11 +123,26 @@ def _is_blank(value: Any) -> bool:
     )
 
 
-def _holds_media(value: Any, depth: int = 0) -> bool:
-    if depth > 50:
-        raise ValueError("nested more than the limit of 50 levels")
+def _characters(values: Iterable[Any], most: int, level: int = 0) -> int:
+    """The length of all texts, where any other value counts as one. Counting stops once it is past `most`."""
+    total = 0
+    for value in values:
+        if level > _MAX_LEVELS:
+            raise ValueError(f"nested more than the limit of {_MAX_LEVELS} levels")
+        if isinstance(value, str):
+            total += len(value) or 1
+        elif isinstance(value, list | tuple | dict):
+            total += 1 + _characters(value.values() if isinstance(value, dict) else value, most - total, level + 1)
+        else:
+            total += 1
+        if total > most:
+            break
+    return total
+
+
+def _holds_media(value: Any) -> bool:
     if isinstance(value, list | tuple | dict):
-        return any(_holds_media(it, depth + 1) for it in (value.values() if isinstance(value, dict) else value))
+        return any(map(_holds_media, value.values() if isinstance(value, dict) else value))
     return isinstance(value, Media | bytes | PIL.Image.Image)
 
 
@@ -144,6 +162,8 @@ def _items(value: Any, column: str) -> list[Any]:
     if isinstance(value, str) and value.lstrip().startswith("["):
         try:
             value = json.loads(value, parse_float=str) if column != "answer" or '"' in value else value
+        except RecursionError:
+            raise ValueError(f"'{column}' is nested more than the limit of {_MAX_LEVELS} levels") from None
         except ValueError:
             if column in ("answers", "references", "choices", "images") or re.match(r"""\s*\[\s*['"“]""", value):
                 raise ValueError(f'\'{column}\' is not a JSON array such as ["a", "b"], with double quotes') from None
@@ -169,7 +189,7 @@ def _video(values: dict[str, Any], folder: Path) -> Video | None:
     window = {}
     for key in ("start", "end"):
         if text := _text(values.pop(key, None), key):
-            if not re.fullmatch(r"(\d+:){0,2}\d*[.,]?\d+", text):
+            if not re.fullmatch(r"(\d++:){0,2}(\d*+[.,])?\d++([eE][-+]?\d\d?)?", text):
                 raise ValueError(f"'{key}' is '{text}', not a time such as 2.5 or 1:02.5")
             parts = reversed(text.replace(",", ".").split(":"))
             window[key] = sum(float(part) * 60**place for place, part in enumerate(parts))
@@ -205,6 +225,7 @@ def _references(values: dict[str, Any], choices: tuple[str, ...]) -> tuple[str, 
     answers = max(given, key=len)
     answers += [it for column in given for it in column if it not in answers]
     if choices and not answers and (index := _text(values.pop("answer_index", None), "answer_index")):
+        index = index.removesuffix(".0")  # as a column of whole numbers is saved when one of its cells is empty
         if not index.isdecimal() or int(index) >= len(choices):
             raise ValueError(f"'answer_index' is {index}, but the {len(choices)} choices are counted from 0")
         return (choices[int(index)],)

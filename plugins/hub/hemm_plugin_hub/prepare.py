@@ -23,6 +23,8 @@ import platformdirs
 from hemm_core import InputError, LoadContext
 
 ASK_ABOVE_BYTES = 10**9
+_MAX_ROW_CHARACTERS = 16_000_000
+_EMPTY_CELLS = ["", "#N/A", "<NA>", "N/A", "NA", "NULL", "NaN", "-NaN", "n/a", "nan", "-nan", "null"]
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,8 @@ def _cached(source: Source, home: Path, name: str) -> Split | None:
 
 
 def _build(source: Source, home: Path, names: Sequence[str], context: LoadContext) -> None:
+    if source.path and source.path.is_file():
+        _refuse_long_rows(source.path)
     import datasets
 
     work = home / uuid.uuid4().hex[:12]
@@ -128,6 +132,20 @@ def _build(source: Source, home: Path, names: Sequence[str], context: LoadContex
             _write(home / f"{_digest(key)}.json", record)
 
 
+def _refuse_long_rows(path: Path) -> None:
+    """Gigabytes of text can be packed into a small Parquet file. Its footer tells, before they are unpacked."""
+    import pyarrow.parquet
+
+    footer, first = pyarrow.parquet.read_metadata(path), 1
+    texts = [at for at, column in enumerate(footer.schema) if column.logical_type.type == "STRING"]
+    for group in map(footer.row_group, range(footer.num_row_groups)):
+        # Up to four bytes a character, and a fifth for lengths and headers.
+        if sum(group.column(at).total_uncompressed_size for at in texts) > 5 * _MAX_ROW_CHARACTERS * group.num_rows > 0:
+            rows = f"rows {first} to {first + group.num_rows - 1}"
+            raise InputError(f"{path}, {rows}: a row is longer than the limit of {_MAX_ROW_CHARACTERS:,} characters.")
+        first += group.num_rows
+
+
 def _builder(datasets: Any, source: Source, work: Path) -> Any:
     if source.path is None:
         place, settings = f"hf://datasets/{source.repo}", {"name": source.config, "revision": source.revision}
@@ -135,7 +153,11 @@ def _builder(datasets: Any, source: Source, work: Path) -> Any:
         place, settings = "parquet", {"data_files": glob.escape(str(source.path))}
     else:
         place, settings = str(source.path), {"name": source.config}
-    return datasets.load_dataset_builder(place, cache_dir=str(work), **settings)
+    builder = datasets.load_dataset_builder(place, cache_dir=str(work), **settings)
+    if builder.name == "csv" and builder.config.keep_default_na and builder.config.na_values is None:
+        # pandas would also take `None` for an empty cell, and that is a common answer.
+        builder.config.keep_default_na, builder.config.na_values = False, _EMPTY_CELLS
+    return builder
 
 
 @contextlib.contextmanager

@@ -15,6 +15,7 @@ from hemm_core import Image, InputError, Video
 from hemm_plugin_hub.prepare import Split, cache_folder
 
 _OTHER_MEDIA = ("Audio", "Pdf", "Nifti", "Mesh")
+_MAX_BYTES = {Image: 512 << 20, Video: 32 << 30}
 _VIDEO_NAMES = ("video", "clip", "mp4", "webm")
 
 
@@ -97,7 +98,7 @@ def _media(contents: Any, paths: list[str | None], feature: Any, place: _Place) 
     for index, (embedded, path) in enumerate(zip(contents.is_valid().to_pylist(), paths, strict=True)):
         row = f"rows from {place.first_row}, item {index + 1}" if nested else f"row {place.first_row + index}"
         if embedded:
-            source = functools.partial(_embedded, place.file, place.batch, place.steps, index)
+            source = functools.partial(_embedded, place.file, place.batch, place.steps, index, _MAX_BYTES[medium])
             found.append(medium(source, f"{label}, {row}, {fields}"))
         else:
             found.append(_named(medium, path, place.split) if path else None)
@@ -112,7 +113,7 @@ def _named(medium: type[Image | Video], path: str, split: Split) -> Any:
     if not split.local and not any(Path(file).resolve().is_relative_to(it) for it in _download_folders()):
         return medium(functools.partial(_fail, "not a file of the dataset"), path)
     if member:
-        return medium(functools.partial(_zipped, path), path)
+        return medium(functools.partial(_zipped, path, _MAX_BYTES[medium]), path)
     return medium(file) if Path(file).is_absolute() else file
 
 
@@ -131,18 +132,27 @@ def _batches(file: Path) -> list[Any]:
         raise InputError(f"The cached file {file} is damaged ({error}). Delete it, and it is made again.") from error
 
 
-def _embedded(file: Path, batch: int, steps: tuple[str | None, ...], index: int) -> bytes:
+def _embedded(file: Path, batch: int, steps: tuple[str | None, ...], index: int, limit: int) -> bytes:
     array = _batches(file)[batch][steps[0]]
     for step in steps[1:]:
         array = array.values if step is None else array.field(step)
-    return bytes(array[index].as_py())
+    content = array[index].as_buffer()
+    _refuse_oversized(content.size, limit)
+    return bytes(content)
 
 
-def _zipped(path: str) -> bytes:
+def _zipped(path: str, limit: int) -> bytes:
     import fsspec  # type: ignore[import-untyped]
 
-    with fsspec.open(path) as file:
+    member = fsspec.open(path)
+    _refuse_oversized(member.fs.size(member.path), limit)
+    with member as file:
         return bytes(file.read())
+
+
+def _refuse_oversized(size: int, limit: int) -> None:
+    if size > limit:
+        raise OSError(errno.EFBIG, f"larger than the limit of {limit >> 20:,} MB")
 
 
 def _fail(reason: str) -> bytes:

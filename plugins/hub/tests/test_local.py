@@ -70,6 +70,12 @@ def test_images_in_a_zip_file(workdir, jpeg, load):
     assert [it.images[0].read() for it in load(path="copy")] == [jpeg(1)["bytes"], jpeg(2)["bytes"]]
 
 
+def test_none_in_a_folders_csv_is_an_answer(workdir, load):
+    (workdir / "copy").mkdir()
+    (workdir / "copy" / "test.csv").write_text("question,answer,size\nWhich?,None,NaN\nWho?,,2\n")
+    assert [(it.references, it.tags) for it in load(path="copy")] == [(("None",), {}), ((), {"size": "2"})]
+
+
 def test_a_webdataset(workdir, jpeg, load):
     (workdir / "copy" / "test").mkdir(parents=True)
     (workdir / "picture").write_bytes(jpeg(1)["bytes"])
