@@ -1,6 +1,7 @@
 """Reads votes that were cast elsewhere."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from functools import lru_cache
 from pathlib import Path
@@ -23,13 +24,13 @@ class FileVote(NamedTuple):
 
 
 def read_votes(path: Path) -> tuple[list[FileVote], list[str]]:
-    """Return the votes, and warnings. Names that differ only in letter case are one model's."""
+    """Return the votes, and warnings. Names that differ only in letter case or Unicode form are one model's."""
     rows = [_read(row) for row in read_rows(path, (*_NEEDED, "sample", "rater"))]
     if not rows:
         raise InputError(f"{path} holds no votes. It needs the header model_a,model_b,winner and a row for each vote.")
     spellings: dict[str, list[str]] = defaultdict(list)
     for name, _ in Counter(name for row in rows for name in row[:2]).most_common():
-        spellings[name.casefold()].append(name)
+        spellings[_key(name)].append(name)
     usual = {name: names[0] for names in spellings.values() for name in names}
     warnings = [f"{' and '.join(map(repr, it))} are read as one model." for it in spellings.values() if len(it) > 1]
     votes = []
@@ -51,16 +52,20 @@ def _read(row: Row) -> tuple[str, str, int, str, str]:
         raise InputError(f"{row.origin}: the winner is {winner[:80]!r}. It must be model_a, model_b or tie.")
     if _CONTROL.search(a + b):
         raise InputError(f"{row.origin}: {a[:80]!r} or {b[:80]!r} holds a control character. Remove it.")
-    if a.casefold() == b.casefold():
+    if _key(a) == _key(b):
         raise InputError(f"{row.origin}: {a[:80]!r} is set against itself. Correct or remove the row.")
-    return a, b, points, _cell(row, "sample"), _cell(row, "rater").casefold()
+    return a, b, points, _cell(row, "sample"), _key(_cell(row, "rater"))
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _cell(row: Row, name: str) -> str:
     value = row.values.get(name)
     if isinstance(value, list | dict):
         raise InputError(f"{row.origin}: '{name}' must be text.")
-    return "" if value is None else " ".join(str(value).split())
+    return "" if value is None else unicodedata.normalize("NFC", " ".join(str(value).split()))
 
 
 @lru_cache(64)

@@ -201,3 +201,12 @@ def test_names_stay_text_in_the_terminal(rated, hemm):
     done = hemm("arena", "rate", "votes.csv")
     assert "[red]a" in done.out
     assert "[red]a" in done.err
+
+
+def test_a_name_in_another_unicode_form_is_the_same_model(rated, hemm):
+    clean = rated([("Café", "small", 2), ("small", "Café", 1), ("Café", "small", 0)]).json["models"]
+    text = "model_a,model_b,winner\nCafé,small,model_a\nｓｍａｌｌ,Cafe\u0301,tie\nCafé,small,model_b\n"
+    Path("saved.csv").write_bytes(text.encode())
+    done = hemm("arena", "rate", "saved.csv", "--json")
+    assert done.json["models"] == clean
+    assert "'small' and 'ｓｍａｌｌ' are read as one model" in done.err

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from hemm_core import InputError, Row, read_rows
 from hemm_plugin_gem import manifest
 from hemm_plugin_gem.benchmark import IMAGES, VIDEOS, Board
 from hemm_plugin_gem.fetching import file_name, is_url
+from hemm_plugin_gem.lines import read_lines
 
 COLUMNS = ("language", "query_id", "query", "media_id", "image", "video", "title", "start", "end")
 
@@ -43,6 +45,8 @@ def gather(files: Sequence[Path], columns: Mapping[str, str], header: Sequence[s
             for medium in values.keys() & {"image", "video"}:
                 values[medium] = _located(values[medium], row.folder, found)
             found.rows.append({name: values[name] for name in COLUMNS if name in values})
+    if not found.rows:
+        raise InputError(f"No rows in {', '.join(map(str, files))}.")
     media = {name for row in found.rows for name in row} & {"image", "video"}
     if len(media) != 1:
         problem = (
@@ -73,6 +77,8 @@ def _mapped(row: Row, columns: Mapping[str, str]) -> dict[str, str]:
     if not (has_query or has_media):
         raise InputError(f"{row.origin}: no query and no media among {', '.join(row.values)}. Map them with --column.")
     values = {name: _text(given.get(source.casefold()), source, row) for name, source in sources.items()}
+    if not any(values.get(name) for name in ("query", "image", "video", "title")):
+        raise InputError(f"{row.origin}: the row has no query, media or title. If it is a heading, remove it.")
     return {name: value for name, value in values.items() if value}
 
 
@@ -85,32 +91,38 @@ def _text(value: Any, column: str, row: Row) -> str:
 def _located(source: str, folder: Path, found: Imported) -> str:
     if is_url(source):
         return found.urls.setdefault(source, file_name(source))
-    path = folder / Path(source.replace("\\", "/")).expanduser()
-    if len(source) > 1024 or not path.is_file():
+    # Unlike pathlib, these two do not raise for a name such as ~1.png, or for one that is too long.
+    path = folder / os.path.expanduser(source.replace("\\", "/"))  # noqa: PTH111
+    if not os.path.isfile(path):  # noqa: PTH113
         found.absent.append(str(path))
     return str(path)
 
 
 def _headerless(path: Path, header: Sequence[str]) -> Iterator[Row]:
     """Tab-separated without quoting, unless the name ends in .csv."""
+    lines, commas = read_lines(path), path.suffix.lower() == ".csv"
+    reader = csv.reader(lines, strict=True) if commas else csv.reader(lines, "excel-tab", quoting=csv.QUOTE_NONE)
+    names = [it.casefold() for it in header]
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            commas = path.suffix.lower() == ".csv"
-            reader = csv.reader(file, strict=True) if commas else csv.reader(file, "excel-tab", quoting=csv.QUOTE_NONE)
-            for cells in (it for it in reader if any(map(str.strip, it))):
-                origin = f"{path}, line {reader.line_num}"
-                if len(cells) != len(header):
-                    between = "commas" if commas else "tabs"
-                    raise InputError(f"{origin}: {len(cells)} cells between {between}, but {len(header)} in --header.")
-                yield Row(dict(zip(header, cells, strict=True)), origin, path.absolute().parent)
-    except (OSError, UnicodeDecodeError, csv.Error) as error:
-        raise InputError(f"Cannot read {path} as a UTF-8 table: {error}.") from error
+        for cells in reader:
+            origin = f"{path}, line {reader.line_num}"
+            if not commas and all(len(it) > 1 and it[0] == it[-1] == '"' for it in cells):
+                cells = [it[1:-1].replace('""', '"') for it in cells]
+            bare = [it.strip().casefold() for it in cells]
+            if not any(bare) or bare[: len(header)] == names:
+                continue
+            if len(cells) < len(header) or any(bare[len(header) :]):
+                between = "commas" if commas else "tabs"
+                raise InputError(f"{origin}: {len(cells)} cells between {between}, but {len(header)} in --header.")
+            yield Row(dict(zip(header, cells, strict=False)), origin, path.absolute().parent)
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}.") from error
 
 
 def write(found: Imported, folder: Path, split: str) -> Path:
     """Write the manifest, once it reads back. Languages that it already has, and that are not imported now, stay."""
     path, languages = folder / f"{split}.jsonl", {row["language"] for row in found.rows}
-    for other in (it for suffix in manifest.SUFFIXES[1:] if (it := path.with_suffix(suffix)).exists()):
+    for other in (it for it in manifest.present(folder, split) if it != path):
         raise InputError(f"{other} is already the manifest of that split. Move it away first.")
     old = [dict(it.values) for it in read_rows(path, COLUMNS)] if path.exists() else []
     kept = [it for it in old if manifest.checked_language(str(it.get("language", "")), str(path)) not in languages]

@@ -49,12 +49,18 @@ def digest_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def present(folder: Path, split: str) -> list[Path]:
+    """The split's manifests, in any letter case."""
+    names = {f"{split}{suffix}" for suffix in SUFFIXES}
+    return sorted(it for it in folder.glob("*") if it.name.lower() in names and it.is_file())
+
+
 def find(folder: Path, split: str) -> Path:
-    found = [path for suffix in SUFFIXES if (path := folder / f"{split}{suffix}").is_file()]
+    found = present(folder, split)
     if len(found) > 1:
         raise InputError(f"{found[0]} and {found[1]} are both there. Keep one manifest for the split.")
     if not found:
-        others = sorted({it.stem for it in folder.glob("*") if it.suffix in SUFFIXES} & {"train", "dev", "test"})
+        others = [it for it in ("dev", "test", "train") if present(folder, it)]
         hint = f"It has the split {' and '.join(others)}." if others else "Make it with `hemm gem import`."
         raise InputError(f"No {split}.jsonl, .json, .csv or .tsv in {folder}. {hint}")
     return found[0]

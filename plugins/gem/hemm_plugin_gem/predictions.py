@@ -1,6 +1,7 @@
 """A submission's files: `TASK/LANGUAGE.prediction`, one record a line, its fields separated by tabs."""
 
 import csv
+import itertools
 import math
 import re
 from collections import defaultdict
@@ -14,12 +15,15 @@ from numpy.typing import NDArray
 from hemm_core import InputError, Sample
 from hemm_plugin_gem import manifest
 from hemm_plugin_gem.benchmark import Task
+from hemm_plugin_gem.lines import read_lines
 
 SUFFIX = ".prediction"
-MAX_LINE = 1_000_000
 MAX_PAIRS = 200_000_000
 _QUOTED = re.compile(r'"[^"\t]*"\t.{0,100000}$')
 _HEADER = re.compile(r'"?(query|image|video|media|item)?[ _-]?id"?[\t,; ]', re.IGNORECASE)
+_SWAPPED = re.compile(r'"?(image|video|media|item)[ _-]?id["\t,; ]+query[ _-]?id', re.IGNORECASE)
+_HEADER_WITHIN = 30
+_FIELD_ENDS = (re.compile(r"\t"), re.compile(r"[,;]"), re.compile(r"\s"))
 
 
 @dataclass
@@ -133,18 +137,20 @@ def _loosely(line: str, origin: str) -> tuple[str, str, float]:
 
 
 def _lines(path: Path, ids: Collection[str]) -> Iterator[tuple[int, str]]:
-    """Yield the lines that hold something, without a header."""
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
-                if len(line) > MAX_LINE:
-                    raise InputError(f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters.")
-                if not line.isspace() and not (number == 1 and _HEADER.match(line) and line.split()[0] not in ids):
-                    yield number, line.rstrip("\n")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    """Yield the lines that hold something, without a header or a title above it."""
+    lines = enumerate(read_lines(path), 1)
+    top = list(itertools.islice(lines, _HEADER_WITHIN))
+    for number, line in top:
+        if any(it.split(line, 1)[0].strip(' "') in ids for it in _FIELD_ENDS):
+            break
+        if _HEADER.match(line):
+            if _SWAPPED.match(line):
+                raise InputError(f"{path}, line {number}: the media id is before the query id. Swap the two columns.")
+            del top[:number]
+            break
+    for number, line in itertools.chain(top, lines):
+        if not line.isspace():
+            yield number, line.rstrip("\n")
 
 
 def _refuse_unknown(path: Path, unknown: Mapping[str, Collection[str]], missing: Iterable[str]) -> None:

@@ -93,3 +93,41 @@ def test_a_bad_import_keeps_the_manifest(data, hemm, write_rows, flags, cause):
     file = write_rows([{"id": 1, "query": "a", "image": "a.png"}] * 2)
     assert cause in hemm("gem", "import", file, "--data-dir", data, *flags, code=2).err
     assert (data / "gem-i" / "dev.jsonl").read_bytes() == before
+
+
+@pytest.fixture
+def headerless(hemm, workdir):
+    def run(text, code=0):
+        (workdir / "a.png").touch()
+        (workdir / "dev.tsv").write_text(text)
+        flags = "--header", "media_id,query,image", "--language", "de", "--data-dir", "data"
+        return hemm("gem", "import", "dev.tsv", *flags, code=code)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '7\ta 5" nail\ta.png\t\r\n\t\t\t\r\n',
+        '"7"\t"a 5"" nail"\t"a.png"\n',
+        'Media_ID\tQuery\tImage\n7\ta 5" nail\ta.png\n',
+    ],
+)
+def test_a_file_without_a_header_as_a_spreadsheet_saves_it(headerless, workdir, text):
+    headerless(text)
+    (row,) = manifest(workdir, "gem-i/dev.jsonl")
+    assert (row["media_id"], row["query"], row["image"]) == ("7", 'a 5" nail', str(workdir / "a.png"))
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "cause"),
+    [
+        ("Release 1\t\t\n7\tnail\ta.png\n", 2, "line 1: the row has no query, media or title"),
+        ("\n", 2, "No rows in dev.tsv"),
+        (f"7\tnail\t~lock.png\n8\tscrew\t{'x' * 300}.png\n", 3, "2 files are not there"),
+    ],
+    ids=["heading", "empty", "odd names"],
+)
+def test_a_bad_file_without_a_header(headerless, text, code, cause):
+    assert cause in headerless(text, code).err

@@ -89,6 +89,7 @@ def matrix(form="q{}\tm{}\t{}\n"):
         ["\ufeffQuery ID,Image ID,Score\r\n", *matrix('"q{}", m{},{}\r\n')[::-1], "\r\n"],
         [it.replace(".", ",") for it in matrix("q{};m{};{}\n")],
         matrix("q{} m{}  {}\n"),
+        ["Our scores\t\t\n", "\n", "query_id\tmedia_id\tscore\n", *matrix()],
     ],
 )
 def test_anyones_scores(score, lines):
@@ -104,6 +105,8 @@ def test_anyones_scores(score, lines):
         (matrix()[1:], "such as 'q0' with 'm0'"),
         (["q0\tm0\tnan\n"], "line 1: the score of query 'q0' with 'm0' is nan"),
         ([*matrix(), matrix()[0]], "line 26: a second score"),
+        (["image_id\tquery_id\tscore\n", *matrix()], "line 1: the media id is before the query id"),
+        ([*matrix()[:3], "query_id\tmedia_id\tscore\n", *matrix()[3:]], "line 4: expected a query id"),
         (["q0\t0.5\n"], "line 1: expected a query id, a media id and a score"),
         (["x" * 1_000_001], "longer than the limit"),
     ],

@@ -70,7 +70,7 @@ def test_bm25_by_hand():
 
 
 def test_a_manifest_from_a_spreadsheet(data, media, hemm):
-    (data / "gem-i" / "train.csv").write_text(
+    (data / "gem-i" / "Train.CSV").write_text(
         "My triplets\r\nLanguage;Query;Image;Title\r\n"
         f"ZH_T;貓;{media}/0.png;a\r\n;;;\r\nzh-t;一隻貓;{media}/0.png;a\r\n",
         encoding="utf-8-sig",
