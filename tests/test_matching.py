@@ -194,3 +194,13 @@ def test_any_text_is_read_without_a_crash(reply, lettered):
 )
 def test_plain_changes_nothing_inside(answer, around):
     assert plain(around.format(answer.upper())) == answer
+
+
+def test_thinking_is_not_scored_but_stays_in_the_stored_reply(hemm, write_rows):
+    replies = ["<think>surely A</think>B", "<think>surely B", "", "A"]
+    rows = write_rows({"prediction": it, "choices": ["cat", "dog"], "answer": "B"} for it in replies)
+    result = hemm("score", rows, "--json").result
+    assert [(it["response"], it["scores"]["accuracy"]) for it in hemm("export", result["run"]).lines] == list(
+        zip(replies, [1, 0, 0, 0], strict=True)
+    )
+    assert result["metrics"]["accuracy"]["notes"] == {"unreadable": 2}

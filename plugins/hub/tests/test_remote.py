@@ -1,5 +1,7 @@
 """The real `datasets` and hub client, against a stand-in for the hub on this machine."""
 
+import importlib.metadata
+import json
 import sys
 
 import pytest
@@ -78,3 +80,14 @@ def test_loose_images_of_a_hub_dataset(hub, workdir, jpeg, load):
         (workdir / "copy" / "test" / label / "1.jpg").write_bytes(jpeg(number)["bytes"])
     found = {it.tags["label"]: it.images[0].read() for it in load(**PINNED)}
     assert found == {"cat": jpeg(0)["bytes"], "dog": jpeg(1)["bytes"]}
+
+
+def test_a_result_says_what_was_run_on_which_data(hub, repository, hemm, workdir):
+    repository({"default": {"dev": [{"question": f"q{n}", "answer": "yes"} for n in range(3)]}})
+    data = {"loader": "hub", **PINNED, "split": "dev"}
+    (workdir / "t.yaml").write_text(json.dumps({"data": data, "prompt": "{{ question }}?", "max_tokens": 7}))
+    found = hemm("run", "-m", "constant:yes", "-t", "t.yaml", "--limit", 2, "--json").result["provenance"]
+    assert (found["task"]["source"], found["task"]["prompt"]) == ({**PINNED, "split": "dev"}, "{{ question }}?")
+    assert (found["selection"]["samples"], found["selection"]["of"]) == (2, 3)
+    assert found["model"]["settings"]["max_tokens"] == 7
+    assert found["versions"]["hemm-plugin-hub"] == importlib.metadata.version("hemm-plugin-hub")

@@ -82,3 +82,24 @@ def test_labels_keep_their_sign(hemm, write_rows):
 def test_vqa_accuracy_forgives_marks_around_a_reply(hemm, write_rows):
     rows = write_rows([{"answers": ["red"] * 10, "prediction": it} for it in ("**Red**.", "“red”", "'red'", "red。")])
     assert hemm("score", rows, "--metric", "vqa-accuracy", "--json").result["metrics"]["vqa-accuracy"]["value"] == 1
+
+
+def test_cider_weighs_words_over_the_whole_file_however_many_rows(hemm, write_rows, measure):
+    """Each half has a word in all its rows, which would weigh nothing if the file were scored in parts."""
+    cases = [
+        (f"a {'bus' if n < 1500 else 'cat'} {n % 7}", [f"the {'bus' if n < 1500 else 'cat'} {n % 5}"])
+        for n in range(3000)
+    ]
+    rows = write_rows({"prediction": said, "answers": wanted} for said, wanted in cases)
+    found = hemm("score", rows, "--metric", "cider", "--json").result["metrics"]["cider"]["value"]
+    assert found == approx(measure("cider", cases).value)
+    assert found != approx(measure("cider", cases[:1500]).value, rel=0.01)
+
+
+def test_text_metrics_make_no_connection(hemm, write_rows, monkeypatch):
+    attempts = []
+    monkeypatch.setattr("socket.getaddrinfo", lambda *it, **_: attempts.append(it) or [])
+    monkeypatch.setattr("socket.socket.connect", lambda *it: attempts.append(it))
+    names = ["vqa-accuracy", "token-f1", "bleu", "rouge-l", "cider"]
+    result = hemm("score", write_rows(ROWS), *(f"--metric={name}" for name in names), "--json").result
+    assert ([result["metrics"][name]["n"] for name in names], attempts) == ([4] * 5, [])
