@@ -43,7 +43,7 @@ class Gallery:
 
 def galleries(plan: Plan, frames: int) -> tuple[list[Gallery], list[str]]:
     """Return each language's gallery, and what the user should know about them."""
-    reverse, drawn = plan.task.definition.direction == "media-to-query", set(plan.positions())
+    reverse, drawn = plan.task.definition.direction == "media-to-query", set(plan.selected.positions())
     found: dict[str, Gallery] = {}
     entries: defaultdict[str, dict[Hashable, Side]] = defaultdict(dict)
     queries: defaultdict[Hashable, dict[Hashable, str]] = defaultdict(dict)

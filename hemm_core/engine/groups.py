@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hemm_core.data.tables import column_key
-from hemm_core.engine.summaries import breakdown, group_estimates
+from hemm_core.engine.summaries import Grouped
 from hemm_core.errors import InputError, nearest
 from hemm_core.metrics.gaps import SMALL, Gap, largest_gap, simultaneous_z
 from hemm_core.metrics.intervals import estimate
@@ -69,22 +69,22 @@ def choose_tags(store: Store, run: Run, asked: Sequence[str] = ()) -> list[str]:
 
 def by_tag(store: Store, run: Run, tag: str, metrics: Sequence[str]) -> Groups:
     refusals = _refusals(store, run, tag)
-    scores = {metric: breakdown(store, run, metric, tag) for metric in metrics}
-    gaps, worst = {}, {}
-    for metric, groups in scores.items():
+    scores, gaps, worst = {}, {}, {}
+    for metric in metrics:
+        grouped = Grouped(store, run, run.metrics[metric], tag)
+        groups = scores[metric] = grouped.estimates()
         values = {group: it.value for group, it in groups.items() if it.value is not None}
         if len(values) > 1:
             worst[metric] = (min if run.metrics[metric].higher_is_better else max)(values, key=values.__getitem__)
-        if gap := _gap(store, run, metric, tag)[0]:
+        if gap := _gap(grouped):
             gaps[metric] = gap
     return Groups(tag, scores, refusals, gaps, worst)
 
 
-def _gap(store: Store, run: Run, metric: str, tag: str) -> tuple[Gap | None, Mapping[str, Estimate]]:
-    summary = run.metrics[metric]
-    groups = group_estimates(store, run, summary, tag, simultaneous_z)
-    spread = 0.0 if summary.rate or not groups else float(np.std([it for *_, it in store.scores(run, metric)]))
-    return largest_gap(groups, spread, summary.bounds), groups
+def _gap(grouped: Grouped) -> Gap | None:
+    summary, groups = grouped.summary, grouped.estimates(simultaneous_z(len(grouped.members)))
+    spread = 0.0 if summary.rate or not groups else float(np.std(grouped.scored.values))
+    return largest_gap(groups, spread, summary.bounds)
 
 
 def _refusals(store: Store, run: Run, tag: str) -> dict[str, Estimate]:
@@ -105,9 +105,8 @@ def gap_view(store: Store, runs: Sequence[Run]) -> list[Table]:
     for run in {(run.model_key, run.task): run for run in runs}.values():
         for metric, summary in list(run.metrics.items())[:1]:
             for tag in choose_tags(store, run):
-                gap, groups = _gap(store, run, metric, tag)
-                if gap:
-                    ends = [it + " *" * (groups[it].n < SMALL) for it in (gap.highest, gap.lowest)]
+                if gap := _gap(grouped := Grouped(store, run, summary, tag)):
+                    ends = [it + " *" * (len(grouped.members[it]) < SMALL) for it in (gap.highest, gap.lowest)]
                     rows[summary.rate].append([run.model, run.task, tag, metric, *ends, gap.size])
     columns = ["Model", "Task", "Tag", "Metric", "Highest", "Lowest", "Gap"]
     note = (

@@ -89,7 +89,7 @@ class Job:
                 "prompt": prompt,
                 "prompt_fingerprint": digest(prompt, definition.choices, definition.lettered)[:12],
                 "data": plan.task.without_credentials(definition.data),
-                "source": plan.source,
+                "source": plan.selected.source,
                 "average_over": plan.average_over,
                 "suites": definition.suites,
                 "tags": definition.tags,
@@ -102,7 +102,7 @@ class Job:
                 "languages": selection.languages,
                 "data_dir": selection.data_dir and str(selection.data_dir.resolve()),
                 "fingerprint": plan.digest[:12],
-                "data_version": plan.version,
+                "data_version": plan.selected.version,
             },
             **({"probe": {"spec": plan.probe.spec, "identity": plan.probe.identity}} if plan.probe else {}),
             "versions": _versions(),
@@ -111,7 +111,7 @@ class Job:
 
     def _command(self) -> str | None:
         task, selection = self.plan.task, self.plan.selection
-        if task.spec is None or not self.model.recipe or self.plan.narrowed:
+        if task.spec is None or not self.model.recipe or self.plan.selected.narrowed:
             return None
         flags = [
             ("-m", self.model.name),

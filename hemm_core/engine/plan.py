@@ -1,44 +1,28 @@
-"""Selects a task's samples, and only then hashes their media. Samples wait on disk, so memory does not grow."""
+"""A task's selected samples as they are asked: with their questions rendered, and their media hashed."""
 
 import dataclasses
 import functools
 import hashlib
 import itertools
-import pickle
-import sqlite3
-import sys
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from hemm_core.data.image import Image
 from hemm_core.data.sample import Sample
-from hemm_core.data.subsets import Draw, lot
-from hemm_core.data.tables import column_key
+from hemm_core.data.subsets import lot
 from hemm_core.data.video import Video
 from hemm_core.engine.listener import Listener
-from hemm_core.errors import InputError, SampleError, nearest
+from hemm_core.engine.selected import Selected
+from hemm_core.engine.selected import Selection as Selection
+from hemm_core.errors import InputError
 from hemm_core.hashing import digest
 from hemm_core.store.records import StoredMedia
 from hemm_core.store.writer import SampleRow
-from hemm_core.tasks.answer import Prompter, Question, with_lettered_answers
-from hemm_core.tasks.defaults import Shape, kind_of
-from hemm_core.tasks.loading import LoadContext
+from hemm_core.tasks.answer import Prompter, Question
 from hemm_core.tasks.probes import Probe
-from hemm_core.tasks.retrieve import Searches, has_query
+from hemm_core.tasks.retrieve import has_query
 from hemm_core.tasks.task import Task
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Which of a task's samples the user asked for."""
-
-    limit: int | None = None
-    seed: int = 0
-    languages: Sequence[str] = ()
-    data_dir: Path | None = None
 
 
 class Item(NamedTuple):
@@ -55,8 +39,7 @@ class Item(NamedTuple):
     @property
     def cluster(self) -> str:
         """Equal for samples that share their media, as they were before any probe."""
-        shown = [it.digest or it.name for it in self.media if it.kind != "target"]
-        return self.unprobed_cluster or digest(shown or self.sample.id)[:16]
+        return self.unprobed_cluster or cluster_of(self.sample, self.media)
 
     def row(self) -> SampleRow:
         sample, (text, choices, lettered) = self.sample, self.question
@@ -71,133 +54,42 @@ class Item(NamedTuple):
 
 
 class Plan:
-    """One task's selected samples, which all models share. Making it reads the data, but no media."""
+    """All models share it. Making it reads the data, but no media."""
 
     probe: Probe | None = None
-    narrowed = False
 
-    def __init__(self, task: Task, selection: Selection, listener: Listener) -> None:
+    def __init__(self, task: Task, selection: Selection, listener: Listener, selected: Selected | None = None) -> None:
         self.task, self.selection, self._listener = task, selection, listener
-        self.warnings: list[str] = []
-        self.source: dict[str, Any] = {}
-        """What the loader said of the data."""
-        self.shape = Shape()
-        self._live: list[Sample] = []
-        # A temporary file. The previews' thread reads it too, and Python 3.12 on cannot share cached statements.
-        cached = 128 if sys.version_info < (3, 12) else 0
-        self._db = sqlite3.connect("", isolation_level=None, check_same_thread=False, cached_statements=cached)
-        self._db.executescript("""
-            PRAGMA journal_mode = OFF;
-            CREATE TABLE ids (id TEXT PRIMARY KEY, origin TEXT) WITHOUT ROWID;
-            CREATE TABLE samples (position INTEGER PRIMARY KEY, id TEXT, media TEXT, drawn INTEGER, body BLOB);
-            CREATE TABLE hashes (name TEXT PRIMARY KEY, sha256 TEXT, error TEXT) WITHOUT ROWID;
-            BEGIN;
-        """)
+        self.selected = found = selected or Selected(task, selection, listener)
+        self.kind, self.shape, self.columns, self.warnings = found.kind, found.shape, found.columns, found.warnings
+        self.average_over = found.average_over
         self._recent: dict[str, Image] = {}
-        with listener.stage(f"Reading {task.name}"):
-            self._select()
 
     def close(self) -> None:
-        self._db.close()
+        self.selected.close()
+
+    @property
+    def count(self) -> int:
+        return self.selected.count
 
     @property
     def original(self) -> "Plan":
         """The plan without its probe."""
         return self
 
-    @property
-    def average_over(self) -> str | None:
-        if tag := self.task.definition.average_over:
-            return tag if tag in self.columns else column_key(tag)
-        return "language" if self.kind == "retrieve" else None
-
-    def _select(self) -> None:
-        limit, seed, languages, data_dir = dataclasses.astuple(self.selection)
-        context = LoadContext(
-            folder=Path(),
-            data_dir=data_dir,
-            languages=languages,
-            provenance=self.source,
-            warn=self.warnings.append,
-            confirm=self._listener.confirm,
-        )
-        samples = _in_languages(self.task.samples(context), languages, self.task.name)
-        if (first := next(samples, None)) is None:
-            raise InputError(f"{self.task.name} has no samples.")
-        self.kind: str = self.task.definition.kind or kind_of(first)
-        self.columns = [*first.fields, *first.tags]
-        draw, tag, gallery = limit and Draw(limit, seed), self.average_over, self.kind == "retrieve"
-        whole = hashlib.sha256()
-        searches = Searches(reverse=self.task.definition.direction == "media-to-query")
-        for position, sample in enumerate(itertools.chain([first], samples)):
-            self._note_id(sample)
-            sample = with_lettered_answers(sample, self.task.definition)
-            whole.update(ascii((sample.id, sample.fields, sample.choices, sample.references)).encode())
-            if asked := not gallery or searches(sample):
-                self.shape.add(sample)
-            group = sample.tags.get(tag, "") if tag else ""
-            if not draw or (asked and draw.offer(position, sample.id, group)) or gallery:
-                shared = "\n".join(it.name for it in sample.media) or f"\n{position}"
-                row = (position, sample.id, shared, asked and not draw, self._pack(sample))
-                self._db.execute("INSERT INTO samples VALUES (?, ?, ?, ?, ?)", row)
-            self._listener.advance()
-        if not self.shape.samples:
-            raise InputError(f"{self.task.name} has no `query` with an item. It has: {', '.join(self.columns)}.")
-        if self.task.definition.average_over and tag not in self.shape.tags:
-            raise InputError(
-                f"{self.task.name} has no tag '{tag}' to average over.{nearest(str(tag), self.shape.tags)}"
-            )
-        if draw:
-            self._db.executemany("UPDATE samples SET drawn = 1 WHERE position = ?", zip(draw.positions()))
-        self.version = whole.hexdigest()[:12]
-        """Of the texts of all samples, drawn or not."""
-        self._db.execute("DROP TABLE ids")
-        self._db.execute("CREATE INDEX by_id ON samples (id)")
-        self._db.execute("CREATE INDEX by_media ON samples (drawn, media, position)")
-        self.count: int = min(limit or self.shape.samples, self.shape.samples)
-
-    def _note_id(self, sample: Sample) -> None:
-        try:
-            self._db.execute("INSERT INTO ids VALUES (?, ?)", (sample.id, sample.origin))
-        except sqlite3.IntegrityError:
-            (first,) = self._db.execute("SELECT origin FROM ids WHERE id = ?", (sample.id,)).fetchone()
-            where = f" It was first used in {first}." if first else ""
-            raise InputError(f"{sample.origin or self.task.name}: the id '{sample.id}' is repeated.{where}") from None
-
-    def _pack(self, sample: Sample) -> bytes | int:
-        if self.task.origin is None:
-            self._live.append(sample)
-            return len(self._live) - 1
-        try:
-            return pickle.dumps(sample)
-        except (pickle.PicklingError, AttributeError, TypeError) as error:
-            raise InputError(f"The loader of {self.task.name} gave a sample that cannot be pickled: {error}") from None
-
-    def _unpack(self, body: bytes | int) -> Sample:
-        sample: Sample = self._live[body] if isinstance(body, int) else pickle.loads(body)  # written by `_pack` alone
-        return sample
-
     def media(self) -> Iterator[Image | Video]:
         """Yield each sample's readable media, hashed, for a thread of its own. Use `digest` first."""
-        for _, sample in self.samples(drawn_only=self.kind != "retrieve"):
-            yield from (it for it in (*sample.media, sample.target) if it and self._hash(it) is None)
-
-    def samples(self, *, drawn_only: bool = True) -> Iterator[tuple[int, Sample]]:
-        """Yield positions and samples in the data's order, without hashing. Retrieval also keeps those not drawn."""
-        query = "SELECT position, body FROM samples NOT INDEXED WHERE drawn OR NOT ? ORDER BY position"
-        for position, body in self._db.execute(query, (drawn_only,)):
-            yield position, self._unpack(body)
+        for _, sample in self.selected.samples(drawn_only=self.kind != "retrieve"):
+            shown = self._changed(sample)
+            yield from (it for it in (*shown.media, shown.target) if it and self.selected.hash(it) is None)
 
     def items(self, *, drawn_only: bool = True) -> Iterator[Item]:
         """Yield the samples in the data's order."""
-        return itertools.starmap(self._item, self.samples(drawn_only=drawn_only))
+        return itertools.starmap(self._item, self.selected.samples(drawn_only=drawn_only))
 
     def grouped(self, skip: Container[int]) -> Iterator[Item]:
-        """Yield the drawn samples with those that share their media together, wherever the data has them."""
-        query = (
-            "SELECT position FROM samples WHERE drawn = 1 ORDER BY min(position) OVER (PARTITION BY media), position"
-        )
-        return (self.at(position) for (position,) in self._db.execute(query) if position not in skip)
+        """Yield the drawn samples with those that share their media together."""
+        return itertools.starmap(self._item, self.selected.grouped(skip))
 
     def draws(self) -> list[list[int]]:
         """Return the drawn positions in seeded random order, with those that share their media together.
@@ -212,19 +104,15 @@ class Plan:
         return [draws[name] for name in sorted(draws, key=lambda it: lot(seed, it))]
 
     def narrow(self, positions: Sequence[int]) -> None:
-        """Keep only these samples."""
-        self._db.execute("UPDATE samples SET drawn = 0")
-        self._db.executemany("UPDATE samples SET drawn = 1 WHERE position = ?", zip(positions))
-        self.count, self.narrowed = len(positions), True
+        self.selected.narrow(positions)
         vars(self).pop("digest", None)
 
     def at(self, position: int) -> Item:
-        (body,) = self._db.execute("SELECT body FROM samples WHERE position = ?", (position,)).fetchone()
-        return self._item(position, self._unpack(body))
+        return self._item(position, self.selected.at(position))
 
     def find(self, id: str) -> Item | None:
-        row = self._db.execute("SELECT position FROM samples WHERE id = ?", (id,)).fetchone()
-        return self.at(row[0]) if row else None
+        found = self.selected.find(id)
+        return found and self._item(*found)
 
     @functools.cached_property
     def _prompter(self) -> Prompter:
@@ -251,58 +139,39 @@ class Plan:
                     digest(row.position, row.id, row.prompt, row.tags, {**row.body, "media": content}).encode()
                 )
                 self._listener.advance()
-        return digest(total.hexdigest(), self.positions() if whole else [])
+        return digest(total.hexdigest(), self.selected.positions() if whole else [])
 
-    def positions(self) -> list[int]:
-        """Of the drawn samples."""
-        return [it for (it,) in self._db.execute("SELECT position FROM samples WHERE drawn = 1 ORDER BY position")]
+    def _changed(self, sample: Sample) -> Sample:
+        """The sample as the model gets it."""
+        return sample
 
     def _item(self, position: int, sample: Sample) -> Item:
+        sample = self._changed(sample)
         if sample.images:  # one object for each picture, so that it is checked and decoded once
             if len(self._recent) > 64:
                 self._recent.clear()
             known = [self._recent.setdefault(it.name, it) for it in sample.images]
             sample = sample if known == list(sample.images) else dataclasses.replace(sample, images=known)
+        return Item(position, sample, self.question(sample), *self._hashed(sample))
+
+    def _hashed(self, sample: Sample) -> tuple[list[StoredMedia], str | None]:
+        """Return the sample's media with their digests, and the first error in reading them."""
         parts: list[tuple[Literal["image", "video", "target"], Image | Video | None]]
         parts = [*(("image", it) for it in sample.images), ("video", sample.video), ("target", sample.target)]
         stored, problem = [], None
         for kind, media in parts:
             if media:
-                error = self._hash(media)
+                error = self.selected.hash(media)
                 stored.append(StoredMedia(kind, media.name, None if error else media_digest(media)))
                 problem = problem or error
-        return Item(position, sample, self.question(sample), stored, problem)
+        return stored, problem
 
-    def _hash(self, media: Image | Video) -> str | None:
-        """Give the media its digest, reading each file once; or return why it cannot be read."""
-        if media._sha256 is not None:
-            return None
-        row = self._db.execute("SELECT sha256, error FROM hashes WHERE name = ?", (media.name,)).fetchone()
-        if row is None:
-            try:
-                row = media.sha256(), None
-            except SampleError as error:
-                row = None, str(error)
-            self._db.execute("INSERT OR IGNORE INTO hashes VALUES (?, ?, ?)", (media.name, *row))
-        media._sha256, problem = row
-        return None if problem is None else str(problem)
+
+def cluster_of(sample: Sample, media: Sequence[StoredMedia]) -> str:
+    return digest([it.digest or it.name for it in media if it.kind != "target"] or sample.id)[:16]
 
 
 def media_digest(media: Image | Video) -> str:
     if isinstance(media, Video) and (media.start is not None or media.end is not None):
         return digest(media.sha256(), media.start, media.end)
     return media.sha256()
-
-
-def _in_languages(samples: Iterator[Sample], languages: Sequence[str], task: str) -> Iterator[Sample]:
-    if not languages:
-        yield from samples
-        return
-    seen = set()
-    for sample in samples:
-        seen.add(language := sample.tags.get("language", ""))
-        if language in languages:
-            yield sample
-    if not seen & set(languages):
-        has = f" It has: {', '.join(sorted(seen - {''}))}." if seen - {""} else ""
-        raise InputError(f"{task} has no samples in {' or '.join(languages)}.{has}")

@@ -7,17 +7,17 @@ from collections.abc import Hashable
 
 from hemm_core.data.sample import Sample
 from hemm_core.data.subsets import lot
-from hemm_core.engine.plan import Item, Plan
+from hemm_core.engine.plan import Item, Plan, cluster_of
 from hemm_core.errors import InputError
 from hemm_core.tasks.answer import Prompter
 from hemm_core.tasks.probes import Probe
 
 
 class ProbedPlan(Plan):
-    """It shares the original's database. Samples keep their clusters, so that each can be paired with its original."""
+    """It shares the original's samples. They keep their clusters, so that each can be paired with its original."""
 
     def __init__(self, original: Plan, probe: Probe) -> None:
-        vars(self).update({name: it for name, it in vars(original).items() if name not in ("digest", "_prompter")})
+        super().__init__(original.task, original.selection, original._listener, original.selected)
         self._original, self.probe = original, probe
         self._labels = () if self.shape.with_choices else tuple(self.task.definition.choices)
 
@@ -37,13 +37,12 @@ class ProbedPlan(Plan):
         definition = self.task.definition
         return Prompter(definition.model_copy(update={"lettered": bool(definition.lettered)} if self._labels else {}))
 
-    def _unpack(self, body: bytes | int) -> Sample:
-        sample = self._original._unpack(body)
+    def _changed(self, sample: Sample) -> Sample:
         given = dataclasses.replace(sample, choices=self._labels) if self._labels else sample
         return self.probe.apply(given, self.selection.seed, lambda: self._other(sample)) if self.probe else sample
 
     def _item(self, position: int, sample: Sample) -> Item:
-        return super()._item(position, sample)._replace(unprobed_cluster=self._original.at(position).cluster)
+        return super()._item(position, sample)._replace(unprobed_cluster=cluster_of(sample, self._hashed(sample)[0]))
 
     def _other(self, sample: Sample) -> Sample:
         return self._original.at(self._successors[_media_key(sample)]).sample if sample.media else sample

@@ -84,7 +84,7 @@ def score_file(
         task, definition=task.definition.model_copy(update={"kind": "answer", "name": names[1] or task.name})
     )
     with ExitStack() as stack, closing(_Predictions(task, Selection(), listener)) as plan:
-        if not any("prediction" in sample.fields for _, sample in plan.samples()):
+        if not any("prediction" in sample.fields for _, sample in plan.selected.samples(drawn_only=True)):
             raise InputError(
                 f"{path} has no `prediction` column. " + f"It has: {', '.join(plan.columns)}." * bool(plan.columns)
             )

@@ -3,8 +3,8 @@
 import functools
 import itertools
 import json
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from array import array
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from hemm_core.table import Estimate
 class Scored(NamedTuple):
     """A run's scored samples, for one metric."""
 
+    values: Floats
     rows: Floats
     clusters: Codes
     groups: Codes
@@ -30,15 +31,15 @@ class Scored(NamedTuple):
 def read_scored(store: Store, run: Run, spec: str, tag: str | None, *, statistics: bool) -> Scored:
     names: dict[str, int] = {}
     group_of = functools.lru_cache(4096)(lambda tags: names.setdefault(json.loads(tags).get(tag, ""), len(names)))
-    rows: list[Any] = []
-    clusters, groups = [], []
+    values, rows, clusters, groups = array("d"), array("d"), array("q"), array("q")  # lists would take 4 times as much
     for value, row, cluster, tags in store._statistics(run.id, spec):
-        rows.append((json.loads(row) if row else [value]) if statistics else value)
+        values.append(value)
+        if statistics:
+            rows.extend(json.loads(row) if row else [value])
         clusters.append(int(cluster, 16) >> 1)
         groups.append(group_of(tags) if tag else 0)
-    table = np.array(rows, dtype=np.float64)
-    table = table if table.ndim == 2 else table[:, None]
-    return Scored(table, np.array(clusters, np.intp), np.array(groups, np.intp), list(names))
+    table = np.array(rows or values).reshape(len(values), -1 if values else 1)
+    return Scored(np.array(values), table, np.array(clusters, np.intp), np.array(groups, np.intp), list(names))
 
 
 def reducer(summary: Summary) -> Reduce | None:
@@ -56,17 +57,21 @@ def breakdown(store: Store, run: Run, metric: str, tag: str) -> dict[str, Estima
     """Return a metric of the run for each value of a tag, such as each language. Samples without it are left out."""
     if metric not in run.metrics:
         raise InputError(f"Run {run.id} has no metric '{metric}'.{nearest(metric, run.metrics)}")
-    return group_estimates(store, run, run.metrics[metric], tag, lambda groups: Z)
+    return Grouped(store, run, run.metrics[metric], tag).estimates()
 
 
-def group_estimates(
-    store: Store, run: Run, summary: Summary, tag: str, z: Callable[[int], float]
-) -> dict[str, Estimate]:
-    """`z` gives the intervals' normal quantile, from the number of groups."""
-    reduce = reducer(summary)
-    rows, clusters, groups, names = read_scored(store, run, summary.spec, tag, statistics=reduce is not None)
-    members = {name: np.flatnonzero(groups == code) for name, code in sorted(zip(names, itertools.count())) if name}
-    return {
-        group: estimate(rows[own], clusters[own], rate=summary.rate, reduce=reduce, z=z(len(members)))
-        for group, own in members.items()
-    }
+class Grouped:
+    """One metric's scores by a tag, read once."""
+
+    def __init__(self, store: Store, run: Run, summary: Summary, tag: str) -> None:
+        self.summary, self._reduce = summary, reducer(summary)
+        self.scored = scored = read_scored(store, run, summary.spec, tag, statistics=self._reduce is not None)
+        names = sorted(zip(scored.names, itertools.count()))
+        self.members = {name: np.flatnonzero(scored.groups == code) for name, code in names if name}
+
+    def estimates(self, z: float = Z) -> dict[str, Estimate]:
+        rows, clusters = self.scored.rows, self.scored.clusters
+        return {
+            group: estimate(rows[own], clusters[own], rate=self.summary.rate, reduce=self._reduce, z=z)
+            for group, own in self.members.items()
+        }

@@ -98,7 +98,7 @@ def check_task(task: TaskSpec, data_dir: str | os.PathLike[str] | None = None) -
         errors = check_plan(plan, Listener())["errors"]
         _require(not errors, f"Some media cannot be read: {errors}")
         _require(plan.digest == again.digest, "Loading twice gave different samples, so runs could not be resumed.")
-        samples = [sample for _, sample in plan.samples()]
+        samples = [sample for _, sample in plan.selected.samples(drawn_only=True)]
     for sample in samples:
         texts = [sample.id, *sample.references, *sample.choices, *sample.tags.values()]
         _require(
