@@ -53,6 +53,7 @@ NOT_RUN = {
     "downloads weights": ["hf download"],
     "needs that other environment": ["isolated:checkpoints/blip"],
     "needs the reader's own cluster": ["ray:address="],
+    "needs built or published packages, which tests/release installs": ["pip install dist/", "pip install git+URL"],
     "would change the environment of the tests": ["pip install . ", "make ", "source .venv/bin/activate"],
 }
 """By reason, a part of each command. `$` is the command's end."""
@@ -250,7 +251,7 @@ class Reader:
             for task in flags["tasks"] if words[1] == "run" else ():
                 if not Path(task).suffix:
                     self.hemm("show", task)
-        elif words[:2] == ["pip", "install"]:
+        elif words[:3] == ["pip", "install", "."]:
             projects = [tomllib.loads((ROOT / it / "pyproject.toml").read_text())["project"] for it in words[2:]]
             needed = {re.match(r"[\w-]+", it)[0] for project in projects for it in project["dependencies"]}
             assert {it for it in needed if it.startswith("hemm-")} <= {it["name"] for it in projects}, words
