@@ -79,7 +79,8 @@ class Batched:
         window = _by_length(window, first, self._media)
         for item in window:
             if item.error:
-                work.done(item.call, item.error, 0.0)
+                with work.together():
+                    work.done(item.call, item.error, 0.0)
         queue = [item for item in window if not item.error]
         while queue:
             count = self._fitting(queue)

@@ -8,7 +8,7 @@ import numpy as np
 
 from hemm_core.engine.gallery import Side
 from hemm_core.engine.model import Model
-from hemm_core.engine.work import Call, ready
+from hemm_core.engine.work import Call, Shared, ready
 from hemm_core.errors import InputError, SampleError
 from hemm_core.hashing import digest
 from hemm_core.metrics import ranking
@@ -135,7 +135,7 @@ class ByPairs:
         return Answer((), np.empty(0, np.float32))
 
     def use(self, entries: Sequence[Side], answers: Sequence[Answer]) -> None:
-        self._candidates = [self._ready.get(it.content, it.content) for it in entries]
+        self._candidates = Shared(self._ready.get(it.content, it.content) for it in entries)
         self._keys = [self._model.key("score_pairs", it.content) for it in entries]
 
     def _calls(self, searches: Sequence[Side], chosen: Sequence[Indices] | None) -> list[Call]:

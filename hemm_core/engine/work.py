@@ -23,6 +23,10 @@ class Call:
     context: Any = None
 
 
+class Shared(list[Content]):
+    """Candidates that all calls of one piece of work have in common."""
+
+
 class Sink(Protocol):
     def done(self, call: Call, result: Response | Exception, seconds: float) -> None:
         """Store a result. When this returns, or `together` around it, it survives a kill."""

@@ -3,14 +3,15 @@
 import itertools
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Sequence
 
-from hemm_core.engine.work import Call, Work, media_names
-from hemm_core.models.messages import Pairs, Request
+from hemm_core.data.media import Media
+from hemm_core.engine.remote.parcels import Scale
+from hemm_core.engine.work import Call, Shared, Work, media_names
+from hemm_core.models.messages import Content, Pairs, Request
 
 _TOGETHER = 256
 """Past this many calls about one picture, it is a fixed part of the task, and they are spread."""
-_CHUNK_BYTES = 64 << 20
 
 
 class Chunks:
@@ -22,38 +23,39 @@ class Chunks:
     def __init__(self, work: Work, size: int, workers: int) -> None:
         self._work, self._size, self._shares = work, size, 2 * workers - 1
         self._waiting: deque[Call] = deque()
-        self._fill(2)
-        pools = [it.request.candidates for it in self._waiting if isinstance(it.request, Pairs)]
-        self.gallery = pools[0] if len(pools) == 2 and pools[0] is pools[1] else None
-        """The candidates that the calls share, which each worker needs only once."""
+        first = self._waiting[0].request if self._fill(1) else None
+        self.gallery = first.candidates if isinstance(first, Pairs) and isinstance(first.candidates, Shared) else None
+        """Each worker needs it only once."""
 
     def next(self) -> list[Call]:
         """Return no calls when none is left, or when the budget allows none for now."""
         if not self._fill(self._size * self._shares) or self._work.spent():
             return []
-        wanted, chunk, weight = math.ceil(len(self._waiting) / self._shares), list[Call](), 0
-        while self._waiting and len(chunk) < wanted and weight < _CHUNK_BYTES:
-            chunk += itertools.islice(self._group(), max(_TOGETHER, self._size))
-            weight += self._bytes(chunk[-1].request)
+        wanted, chunk, scale = math.ceil(len(self._waiting) / self._shares), list[Call](), Scale()
+        while self._fill(1):
+            request = without_gallery(self._waiting[0].request)
+            fits = len(chunk) < wanted or (len(chunk) < wanted + _TOGETHER and _alike(request, chunk[-1].request))
+            contents = [request.query, *request.candidates] if isinstance(request, Pairs) else [request]
+            if not (fits and scale.takes(media_of(contents))):
+                break
+            chunk.append(self._waiting.popleft())
         return chunk
-
-    def without_gallery(self, request: Request) -> Request:
-        if isinstance(request, Pairs) and request.candidates is self.gallery:
-            return Pairs(request.query, ())
-        return request
 
     def _fill(self, count: int) -> bool:
         wanted = min(count - len(self._waiting), self._work.room())
         self._waiting.extend(itertools.islice(iter(self._work.take, None), max(0, wanted)))
         return bool(self._waiting)
 
-    def _group(self) -> Iterator[Call]:
-        names = media_names(self._waiting[0].request)
-        yield self._waiting.popleft()
-        while names and self._fill(1) and media_names(self._waiting[0].request) == names:
-            yield self._waiting.popleft()
 
-    def _bytes(self, request: Request) -> int:
-        sent = self.without_gallery(request)
-        contents = [sent.query, *sent.candidates] if isinstance(sent, Pairs) else [sent]
-        return sum(it._size() for content in contents for it in (*content.images, content.video) if it)
+def without_gallery(request: Request) -> Request:
+    return (
+        Pairs(request.query, ()) if isinstance(request, Pairs) and isinstance(request.candidates, Shared) else request
+    )
+
+
+def media_of(contents: Sequence[Content]) -> list[Media]:
+    return [it for content in contents for it in (*content.images, content.video) if it]
+
+
+def _alike(one: Request, other: Request) -> bool:
+    return bool(names := media_names(one)) and names == media_names(other)

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import logging
 
 from hemm_core.engine.listener import Listener
 from hemm_core.engine.loop import Loop
@@ -19,6 +20,13 @@ class Crew:
         options = check(model or Options, values, f"The executor '{self.name}'")
         self._executor: Executor = factory(options) if model else factory()
         self._workers: dict[int, asyncio.Task[Worker]] = {}
+        self._said: set[str] = set()
+
+    def say_once(self, message: str) -> None:
+        """For what every worker logs."""
+        if message not in self._said:
+            self._said.add(message)
+            logging.getLogger("hemm").warning("%s", message)
 
     @functools.cached_property
     def size(self) -> int:

@@ -6,9 +6,9 @@ import gc
 import inspect
 import json
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from hemm_core.engine.batched import Batched
@@ -17,7 +17,7 @@ from hemm_core.engine.local import load_backend
 from hemm_core.engine.memory import watch_memory
 from hemm_core.engine.model import Model
 from hemm_core.engine.remote import parcels
-from hemm_core.engine.work import FATAL, Call, ready
+from hemm_core.engine.work import Call, ready
 from hemm_core.errors import InputError, SampleError
 from hemm_core.metrics.scorer import MetricFailed, Scorer
 from hemm_core.models.errors import QuotaError, RateLimitError, TransientError
@@ -34,11 +34,20 @@ async def in_turn(function: Callable[..., Result], *arguments: Any) -> Result:
     return await asyncio.wrap_future(_working.submit(function, *arguments))
 
 
-class Guest(Listener):
-    """Each `async` method is a step that the driver may ask for."""
+async def idle() -> bool:
+    try:
+        await asyncio.wait_for(in_turn(bool), 0.5)
+    except TimeoutError:
+        return False
+    return True
 
-    def __init__(self) -> None:
+
+class Guest(Listener):
+    """Each `async` method is a step that the driver may ask for. Items and their results go by index."""
+
+    def __init__(self, secrets: Sequence[str]) -> None:
         super().__init__()
+        self.secrets = secrets
         self.said: list[str] = []
         self.peak = [0]
 
@@ -55,7 +64,8 @@ class Guest(Listener):
 
 class ModelGuest(Guest):
     def __init__(self, model: Model) -> None:
-        super().__init__()
+        super().__init__(model.secrets)
+        self._going: dict[int, tuple[asyncio.Task[None], _Results]] = {}
         self._model, self._batched = model, Batched(model, self)
         self._gallery: Sequence[Content] = ()
 
@@ -66,23 +76,34 @@ class ModelGuest(Guest):
         """Take the candidates of the requests that come without any."""
         self._gallery = parcels.unpack(parcel)
 
-    async def batch(self, ability: Ability, parcel: bytes) -> bytes:
-        calls = [Call(None, it) for it in parcels.unpack(parcel)]
-        waiting, results, fatal = deque(calls), _Results(), None
+    async def batch(self, ability: Ability, ticket: int, parcel: bytes) -> bytes:
+        """Start on the requests, and return the first results."""
+        results = _Results([Call(None, request, index) for index, request in parcels.unpack(parcel).items()])
+        self._going[ticket] = asyncio.create_task(self._work_through(ability, results)), results
+        return await self.more(ticket)
+
+    async def more(self, ticket: int) -> bytes:
+        results = self._going[ticket][1]
+        found = await results.take()
+        if not results.left:
+            del self._going[ticket]
+        return parcels.pack({call.context: self._plain(*it) for call, it in found.items()})
+
+    async def _work_through(self, ability: Ability, results: "_Results") -> None:
+        waiting = deque(results.calls)
         try:
             while waiting:
                 window = await asyncio.wrap_future(_preparing.submit(self._batched.prepare, waiting, self._ready))
                 await in_turn(self._work, ability, results, window)
-        except FATAL as error:
-            fatal = error
-        return parcels.pack([self._plain(*results.get(call, (fatal, 0.0))) for call in calls])
+        except Exception as error:  # only one that ends the run gets here
+            results.fail_rest(error)
 
     def _work(self, ability: Ability, results: "_Results", window: Any) -> None:
         with watch_memory(self.peak):
             self._batched.work(getattr(self._model.backend, ability), results, window)
 
-    async def call(self, ability: Ability, parcel: bytes) -> bytes:
-        (request,) = parcels.unpack(parcel)
+    async def call(self, ability: Ability, ticket: int, parcel: bytes) -> bytes:
+        ((index, request),) = parcels.unpack(parcel).items()
         try:
             async with asyncio.timeout(self._model.settings.timeout):  # the driver has stopped waiting by then
                 result = await getattr(self._model.backend, ability)(await asyncio.to_thread(self._ready, request))
@@ -90,7 +111,7 @@ class ModelGuest(Guest):
             result = TransientError("No reply in time (-o timeout)")
         except Exception as error:
             result = error
-        return parcels.pack([self._plain(result, 0.0)])
+        return parcels.pack({index: self._plain(result, 0.0)})
 
     def _ready(self, request: Request) -> Request:
         if isinstance(request, Pairs) and not request.candidates:
@@ -125,12 +146,33 @@ class ModelGuest(Guest):
             gc.collect()
 
 
-class _Results(dict[Call, tuple[Response | Exception, float]]):
-    def together(self) -> AbstractContextManager[object]:
-        return nullcontext()
+class _Results:
+    """Takes a chunk's results on the model's thread, and gives them out on the event loop."""
+
+    def __init__(self, calls: Sequence[Call]) -> None:
+        self.calls, self.left = calls, len(calls)
+        self._loop, self._arrived = asyncio.get_running_loop(), asyncio.Event()
+        self._results: dict[Call, tuple[Response | Exception, float]] = {}
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        yield
+        self._loop.call_soon_threadsafe(self._arrived.set)
 
     def done(self, call: Call, result: Response | Exception, seconds: float) -> None:
-        self[call] = result, seconds
+        self._results[call] = result, seconds
+
+    def fail_rest(self, error: Exception) -> None:
+        for call in self.calls:
+            self._results.setdefault(call, (error, 0.0))
+        self._arrived.set()
+
+    async def take(self) -> dict[Call, tuple[Response | Exception, float]]:
+        while not (new := list(self._results.items())[len(self.calls) - self.left :]):
+            await self._arrived.wait()
+            self._arrived.clear()
+        self.left -= len(new)
+        return dict(new)
 
 
 class AsksModels(Exception):
@@ -141,21 +183,23 @@ class MetricGuest(Guest):
     """It is also the metric's `Context`."""
 
     def __init__(self, scorer: Scorer) -> None:
-        super().__init__()
+        super().__init__(scorer.secrets)
         self._scorer, self._asked = scorer, False
 
     async def load(self) -> None:
         """A metric loads itself when it first scores."""
 
-    async def score(self, parcel: bytes) -> bytes:
+    async def score(self, ticket: int, parcel: bytes) -> bytes:
+        cases = parcels.unpack(parcel)
         try:
-            scores = await in_turn(self._scorer.score, parcels.unpack(parcel), self)
+            scores = await in_turn(self._scorer.score, list(cases.values()), self)
         except Exception:
             if not self._asked:
                 raise
         if self._asked:  # whatever the metric made of the error
             raise AsksModels
-        return parcels.pack([SampleError(str(it)) if isinstance(it, SampleError) else it for it in scores])
+        plain = (SampleError(str(it)) if isinstance(it, SampleError) else it for it in scores)
+        return parcels.pack(dict(zip(cases, plain, strict=True)))
 
     def warn(self, message: str) -> None:
         self.say(message)
@@ -166,7 +210,7 @@ class MetricGuest(Guest):
 
     def portable(self, error: Exception) -> Exception:
         kind = next((it for it in (AsksModels, InputError) if isinstance(error, it)), MetricFailed)
-        return kind(scrub(str(error), self._scorer.secrets))
+        return kind(scrub(str(error), self.secrets))
 
     async def close(self) -> None:
         await in_turn(self._scorer.close)

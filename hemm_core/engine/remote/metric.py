@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from hemm_core.engine.remote.blueprints import Blueprint
 from hemm_core.engine.remote.crew import Crew
 from hemm_core.engine.remote.guests import AsksModels
+from hemm_core.engine.remote.parcels import Scale
 from hemm_core.engine.remote.team import Team
 from hemm_core.errors import SampleError
 from hemm_core.metrics.protocol import Case, Context, Score
@@ -42,19 +43,28 @@ class RemoteMetric:
 
     async def _score(self, team: Team, cases: Sequence[Case]) -> list[Score | SampleError | None]:
         await team.prepare("load", "load")
-        most = _CASES_WITH_MEDIA if self._scorer.info.needs_media else _CASES
-        size = min(most, math.ceil(len(cases) / self._crew.size))
         room = asyncio.Semaphore(team.depth * self._crew.size)  # a parcel holds its media
 
-        async def some(start: int) -> list[object]:
+        async def some(part: Sequence[Case]) -> list[Score | SampleError | None]:
             async with room:
-                return await team.each(("score",), cases[start : start + size])
+                return await team.all(("score",), part)
 
-        scores: list[Score | SampleError | None] = []
-        for found in await asyncio.gather(*map(some, range(0, len(cases), size)), return_exceptions=True):
-            for it in [found] if isinstance(found, BaseException) else found:
-                if not (it is None or isinstance(it, Score | SampleError)):
-                    assert isinstance(it, BaseException)
-                    raise it
-                scores.append(it)
+        most = _CASES_WITH_MEDIA if self._scorer.info.needs_media else _CASES
+        parts = _parts(cases, min(most, math.ceil(len(cases) / self._crew.size)))
+        scores = []
+        for found in await asyncio.gather(*map(some, parts), return_exceptions=True):
+            if isinstance(found, BaseException):
+                raise found
+            scores += found
         return scores
+
+
+def _parts(cases: Sequence[Case], size: int) -> list[list[Case]]:
+    parts, scale = [list[Case]()], Scale()
+    for case in cases:
+        media = (*case.images, case.video, case.target, case.drawing)
+        if len(parts[-1]) == size or not scale.takes(media):
+            parts.append([])
+            (scale := Scale()).takes(media)
+        parts[-1].append(case)
+    return parts

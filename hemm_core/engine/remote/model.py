@@ -2,7 +2,7 @@
 
 import asyncio
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hemm_core.engine.batched import batch_size
@@ -11,21 +11,23 @@ from hemm_core.engine.loop import cancel
 from hemm_core.engine.model import Model
 from hemm_core.engine.remote import parcels
 from hemm_core.engine.remote.blueprints import Blueprint
-from hemm_core.engine.remote.chunks import Chunks
+from hemm_core.engine.remote.chunks import Chunks, media_of, without_gallery
 from hemm_core.engine.remote.crew import Crew
 from hemm_core.engine.remote.team import Team
 from hemm_core.engine.work import FATAL, Call, Work, ready
-from hemm_core.errors import SampleError
+from hemm_core.errors import InputError, SampleError
 from hemm_core.models.messages import Content, Pairs, Request, Response
 from hemm_core.models.protocols import Ability
 
 _VIDEO_BYTES = 32 << 20
 """A larger video travels as its frames, if that is what the model takes."""
+_GALLERY_BYTES = 2 << 30
 
 
 class RemoteModel:
     def __init__(self, model: Model, crew: Crew) -> None:
         self._model, self._crew = model, crew
+        self._gallery: Sequence[Content] = ()
         self.loaded: dict[Ability, Mapping[str, Any]] = {}
 
     @functools.cached_property
@@ -58,10 +60,10 @@ class RemoteModel:
     def close(self) -> None:
         if team := vars(self).pop("_team", None):
             self._crew.loop.complete(team.close())
-        self.loaded = {}
+        self.loaded, self._gallery = {}, ()
 
     async def _call(self, ability: Ability, request: Request) -> Response:
-        (outcome,) = await self._team.each(("call", ability), [request])
+        (outcome,) = await self._team.all(("call", ability), [request])
         result: Response | Exception = outcome if isinstance(outcome, Exception) else outcome[0]
         if isinstance(result, Exception):
             raise result
@@ -70,14 +72,14 @@ class RemoteModel:
     async def _feed(self, ability: Ability, work: Work) -> None:
         """After an error that ends the run, the chunks that are out are still awaited and stored."""
         chunks = Chunks(work, batch_size(self._model), self._crew.size)
-        if chunks.gallery:
-            await self._team.prepare("gallery", "keep", await asyncio.to_thread(parcels.pack, chunks.gallery))
+        if chunks.gallery and chunks.gallery is not self._gallery:
+            await self._share(chunks.gallery)
         tasks: set[asyncio.Task[None]] = set()
         fatal = None
         try:
             while True:
                 while not fatal and len(tasks) < self._team.depth * self._crew.size and (chunk := chunks.next()):
-                    tasks.add(asyncio.create_task(self._send(ability, work, chunks, chunk)))
+                    tasks.add(asyncio.create_task(self._send(ability, work, chunk)))
                 if not tasks:
                     break
                 for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
@@ -89,28 +91,42 @@ class RemoteModel:
         if fatal:
             raise fatal
 
-    async def _send(self, ability: Ability, work: Work, chunks: Chunks, chunk: list[Call]) -> None:
-        requests, outcomes = dict[Call, Request](), dict[Call, Any]()
+    async def _share(self, gallery: Sequence[Content]) -> None:
+        if (size := sum({it.name: it._size() for it in media_of(gallery)}.values())) > _GALLERY_BYTES:
+            raise InputError(
+                f"{self._model.label} scores pairs, so each worker would hold the whole gallery of "
+                f"{size / 2**30:.1f} GB, and the limit is {_GALLERY_BYTES >> 30} GB. "
+                "Rerank with -o candidates_from, or use --executor local."
+            )
+        await self._team.prepare("gallery", "keep", await asyncio.to_thread(parcels.pack, list(gallery)))
+        self._gallery = gallery
+
+    async def _send(self, ability: Ability, work: Work, chunk: list[Call]) -> None:
+        requests, broken, fatal = dict[Call, Request](), dict[Call, SampleError](), list[Exception]()
 
         def lighten() -> None:
             for call in chunk:
                 try:
-                    requests[call] = self._lightened(chunks.without_gallery(call.request))
+                    requests[call] = self._lightened(without_gallery(call.request))
                 except SampleError as error:
-                    outcomes[call] = error
+                    broken[call] = error
+
+        def store(outcomes: Mapping[int, Any]) -> None:
+            with work.together():
+                for index, outcome in outcomes.items():
+                    result, seconds = (outcome, 0.0) if isinstance(outcome, Exception) else outcome
+                    if isinstance(result, FATAL):
+                        fatal.append(result)
+                    else:
+                        work.done(calls[index], result, seconds)
 
         await asyncio.to_thread(lighten)
-        outcomes.update(zip(requests, await self._team.each(("batch", ability), list(requests.values())), strict=True))
-        fatal = None
-        with work.together():
-            for call, outcome in outcomes.items():
-                result, seconds = (outcome, 0.0) if isinstance(outcome, Exception) else outcome
-                if isinstance(result, FATAL):
-                    fatal = result
-                else:
-                    work.done(call, result, seconds)
+        for call, error in broken.items():
+            work.done(call, error, 0.0)
+        calls = list(requests)
+        await self._team.each(("batch", ability), list(requests.values()), store)
         if fatal:
-            raise fatal
+            raise fatal[0]
 
     def _lightened(self, request: Request) -> Request:
         if isinstance(request, Pairs):

@@ -1,23 +1,25 @@
 """What the driver calls in a worker. Errors go back as values, without credentials."""
 
+import logging.handlers
 import os
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from hemm_core.engine.model import Model
 from hemm_core.engine.remote.blueprints import Blueprint
-from hemm_core.engine.remote.guests import Guest, MetricGuest, ModelGuest, in_turn
+from hemm_core.engine.remote.guests import Guest, MetricGuest, ModelGuest, idle, in_turn
 from hemm_core.errors import InputError
 from hemm_core.options import scrub
 
 _guests: dict[str, Guest] = {}
-_busy: set[object] = set()
+_log = logging.handlers.BufferingHandler(1000)
 
 
 class Report(NamedTuple):
     value: Any = None
     error: Exception | None = None
     said: tuple[str, ...] = ()
+    logged: tuple[str, ...] = ()
     peak: int = 0
 
 
@@ -30,17 +32,17 @@ async def serve(name: str, method: str, *arguments: Any) -> Report:
     if method == "arrive":
         return await in_turn(_arrive, name, *arguments)
     guest, value, error = _guests[name], None, None
-    _busy.add(call := object())
     try:
         value = await getattr(guest, method)(*arguments)
     except Exception as raised:
         error = guest.portable(raised)
-    _busy.remove(call)  # not if it was cancelled: its thread goes on
     said, guest.said = tuple(guest.said), []
-    return Report(value, error, said, guest.peak[0])
+    records, _log.buffer = _log.buffer, []
+    return Report(value, error, said, tuple(scrub(it.getMessage(), guest.secrets) for it in records), guest.peak[0])
 
 
 def _arrive(name: str, blueprint: Blueprint, folder: str | None) -> Report:
+    logging.getLogger("hemm").addHandler(_log)
     with suppress(OSError):  # where the disk is shared, relative paths in options mean the same
         os.chdir(blueprint.directory)
     try:
@@ -54,7 +56,7 @@ def _arrive(name: str, blueprint: Blueprint, folder: str | None) -> Report:
 
 async def leave(name: str) -> bool:
     """Free a guest, and return whether the worker is fit for another."""
-    if _busy:
+    if not await idle():
         return False
     with suppress(Exception):
         await _guests.pop(name).close()

@@ -1,10 +1,11 @@
 """One model or metric on every worker: gives work to whichever is free, and survives their loss."""
 
 import asyncio
+import itertools
 import math
 import time
 import uuid
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +16,7 @@ from hemm_core.engine.remote.blueprints import Blueprint
 from hemm_core.engine.remote.crew import Crew
 from hemm_core.engine.remote.folders import Shipment
 from hemm_core.engine.remote.protocol import Worker
+from hemm_core.engine.work import media_names
 from hemm_core.errors import InputError, SampleError
 from hemm_core.models.errors import QuotaError
 
@@ -23,10 +25,12 @@ _STRIKES = 2
 _LOADS = 3
 """The tries at loading, for each place."""
 _HOPELESS = 8
-"""This many samples in a row that kill their workers stop the run."""
+"""This many samples with different media that kill their workers, before any has worked, stop the run."""
 
 Step = tuple[Any, ...]
 """A method of the guest, with its arguments."""
+Deliver = Callable[[Mapping[int, Any]], None]
+"""Gets results by their items' indices."""
 
 
 @dataclass(eq=False)
@@ -52,7 +56,8 @@ class Team:
         self._tasks: set[asyncio.Task[None]] = set()
         self._queue, self._changed = asyncio.Lock(), asyncio.Event()
         self._failure: Exception | None = None
-        self._killers, self._sent = 0, -math.inf
+        self._killers: set[object] = set()
+        self._worked, self._sent, self._tickets = False, -math.inf, itertools.count()
         self.depth = 2
         """The parcels that a worker holds at a time: it prepares one while it works on the other."""
         self.interval = 0.0
@@ -74,13 +79,28 @@ class Team:
             async with asyncio.timeout(max(1.0, time.monotonic() - started)):
                 await self._until(lambda: not any(it.filling for it in self._seats))
 
-    async def each(self, step: Step, items: Sequence[Any]) -> list[Any]:
-        """Return a result or an error for each item. After a loss each is tried alone, to find the one at fault."""
-        parcel = await asyncio.to_thread(parcels.pack, items)
+    async def each(self, step: Step, items: Sequence[Any], deliver: Deliver) -> None:
+        """Deliver a result or an error for each item. After a loss the rest go alone, to find the one at fault."""
+        left = dict(enumerate(items))
+
+        def arrived(results: Mapping[int, Any]) -> None:
+            for index in results:
+                del left[index]
+            deliver(results)
+
+        parcel = await asyncio.to_thread(parcels.pack, left)
         with suppress(ConnectionError):
             async with self._seat(1) as worker:
-                return await self._send(worker, step, parcel)
-        return await asyncio.gather(*(self._alone(step, it) for it in items))
+                return await self._send(worker, step, parcel, len(left), arrived)
+        del parcel
+        alone = (self._alone(step, index, it, deliver) for index, it in left.items())
+        for error in filter(None, await asyncio.gather(*alone, return_exceptions=True)):
+            raise error
+
+    async def all(self, step: Step, items: Sequence[Any]) -> list[Any]:
+        results: dict[int, Any] = {}
+        await self.each(step, items, results.update)
+        return [results[index] for index in range(len(items))]
 
     async def close(self) -> None:
         await cancel(self._tasks)
@@ -93,33 +113,38 @@ class Team:
                 return
         self._vacate(seat)
 
-    async def _alone(self, step: Step, item: Any) -> Any:
-        strikes, parcel = 0, await asyncio.to_thread(parcels.pack, [item])
-        while True:
+    async def _alone(self, step: Step, index: int, item: Any, deliver: Deliver) -> None:
+        strikes = 0
+        while strikes < _STRIKES:
             alive = False
             try:
                 async with self._seat(self.depth) as worker:
+                    parcel = await asyncio.to_thread(parcels.pack, {index: item})
                     alive = await worker.run(serving.ping)  # a worker that was lost before is no evidence
-                    return (await self._send(worker, step, parcel))[0]
+                    return await self._send(worker, step, parcel, 1, deliver)
             except ConnectionError as error:
-                if (strikes := strikes + alive) == _STRIKES:
-                    self._killers += 1
-                    if self._killers == _HOPELESS:
-                        self._fail(QuotaError(f"{_HOPELESS} samples in a row killed their workers: {error}"))
-                    return SampleError(f"it killed its worker {_STRIKES} times: {error}")
-            except (InputError, QuotaError) as error:  # the other items keep their results
-                return error
+                strikes, reason = strikes + alive, str(error)
+        deliver({index: SampleError(f"it killed its worker {_STRIKES} times: {reason}")})
+        self._killers.add(media_names(item) or object())
+        if len(self._killers) >= _HOPELESS and not self._worked:
+            self._fail(QuotaError(f"The first {_HOPELESS} samples all killed their workers: {reason}"))
 
-    async def _send(self, worker: Worker, step: Step, parcel: bytes) -> list[Any]:
-        results: list[Any] = parcels.unpack(await self._call(worker, (*step, parcel)))
-        self._killers = 0
-        return results
+    async def _send(self, worker: Worker, step: Step, parcel: bytes, count: int, deliver: Deliver) -> None:
+        """Results come back a batch at a time, so that they are stored as soon as a local run's."""
+        ticket = next(self._tickets)
+        step = (*step, ticket, parcel)
+        while count:
+            results = parcels.unpack(await self._call(worker, step))
+            self._worked, count, step = True, count - len(results), ("more", ticket)
+            deliver(results)
 
     async def _call(self, worker: Worker, step: Step) -> Any:
         report: serving.Report = await worker.run(serving.serve, self._name, *step)
         self.peak = max(self.peak, report.peak)
         for message in report.said:
             self._hear(message)
+        for message in report.logged:
+            self._crew.say_once(message)
         if report.error:
             raise report.error
         return report.value

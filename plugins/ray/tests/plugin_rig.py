@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+import logging
 import os
 import signal
 import time
@@ -30,7 +31,10 @@ from hemm_core import (
 
 @hookimpl
 def hemm_backends():
-    return [Entry(it.lower(), it, f"plugin_rig:{it}") for it in ("Local", "Hosted", "Encoder", "Cross", "Weights")]
+    return [
+        Entry(it.lower(), it, f"plugin_rig:{it}")
+        for it in ("Local", "Hosted", "Encoder", "Cross", "Watcher", "Weights")
+    ]
 
 
 @hookimpl
@@ -77,6 +81,7 @@ class Base:
 
     def load(self, ability):
         log("load", flavour=self.identity()["flavour"])
+        logging.getLogger("hemm.rig").warning("Loaded with the key '%s'.", self.options.key.get_secret_value())
         obey(self.name)
 
     def close(self):
@@ -116,6 +121,17 @@ class Encoder(Base):
     def embed(self, requests):
         log("batch", texts=[it.text for it in requests])
         return [Vector(np.random.default_rng(int(seen(it), 16)).normal(size=8)) for it in requests]
+
+
+class Watcher(Base):
+    takes_video = True
+
+    def generate(self, requests):
+        log("batch", copies=len({id(it.video.read()) for it in requests}))
+        return [Reply("seen") for _ in requests]
+
+    def score_pairs(self, requests):
+        return [Vector([0] * len(it.candidates)) for it in requests]
 
 
 class Cross(Base):

@@ -108,13 +108,15 @@ def test_so_do_concurrency_and_the_rate(rig, questions):
 def test_one_workers_rate_limit_is_retried_and_keys_stay_hidden(rig, questions, workdir):
     done = rig.run("-m", "hosted:a", "-t", questions(4, "limit", "leak"), "-o", "key=sk-test-123", code=3)
     assert "Waiting 1 s to try again" in done.err
+    assert done.err.count("Loaded with the key '[hidden]'.") == 1
     assert (done.result["answered"], done.result["warnings"][-1][-16:]) == (5, "bad key [hidden]")
     assert "sk-test-123" not in done.out + done.err
     assert not any(b"sk-test-123" in it.read_bytes() for it in workdir.glob(".hemm/store.*"))
 
 
-def test_ctrl_c_stops_the_workers_and_keeps_finished_work(rig, questions):
-    driver = rig.start("-m", "local:a", "-t", questions(4000), "--batch-size", 2, "-o", "sleep=0.1")
+def test_ctrl_c_stops_the_workers_and_keeps_finished_work(rig, pictures, write_rows):
+    rows = [{"image": it, "question": f"q{n}"} for it in pictures(4) for n in range(250)]  # long chunks
+    driver = rig.start("-m", "local:a", "-t", write_rows(rows), "--batch-size", 2, "-o", "sleep=0.1")
     rig.until(lambda: len(rig.events("batch")) > 6)
     driver.send_signal(signal.SIGINT)
     assert "Interrupted. Finished work is kept" in driver.communicate(timeout=60)[1]

@@ -88,6 +88,16 @@ def test_videos_and_probes(rig, pictures, write_rows, workdir):
     assert [it["answered"] for it in results] == [3, 3]
 
 
+def test_a_clip_travels_once_and_a_huge_gallery_not_at_all(rig, write_rows, workdir):
+    rig.run("-m", "watcher:a", "-t", write_rows([{"video": clip(workdir / "a.mp4"), "question": n} for n in range(9)]))
+    assert [it["copies"] for it in rig.events("batch")] == [1]
+    rows = [{"video": clip(workdir / f"{n}.mp4"), "query": f"q{n}"} for n in range(3)]
+    for at, row in enumerate(rows):
+        os.truncate(workdir / row["video"], (700 << 20) + at)
+    refused = rig.run("-m", "watcher:a", "-t", write_rows(rows), "--max-tokens-total", 9, code=2).err
+    assert "the whole gallery of 2.1 GB, and the limit is 2 GB" in refused
+
+
 def test_a_hosted_model_a_judge_and_a_metric_that_asks(rig, questions):
     metrics = ["--metric", "asking", "--metric", "judge:model=constant:correct"]
     (result,) = same_as_local(rig, "-m", "hosted:a", "-t", questions(12), *metrics)
@@ -116,8 +126,9 @@ def test_a_stored_run_is_scored_on_the_workers(rig, pictures, write_rows):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it hides a folder behind /proc")
 def test_workers_need_no_shared_disk(rig, nodes, pictures, write_rows, workdir):
-    (workdir / "model" / "part").mkdir(parents=True)
-    (workdir / "model" / "part" / "reply.txt").write_text("yes")
+    (workdir / "model").mkdir(), (workdir / "base").mkdir()
+    (workdir / "base" / "reply.txt").write_text("yes")
+    (workdir / "model" / "part").symlink_to("../base"), (workdir / "model" / "circle").symlink_to(".")
     (workdir / "model" / "weights").write_bytes(random.Random(0).randbytes(40 << 20))
     os.dup2(opened := os.open(workdir, os.O_RDONLY), 900)
     only_here = "/proc/self/fd/900"  # a path that leads somewhere in the driver's process alone
@@ -131,7 +142,7 @@ def test_workers_need_no_shared_disk(rig, nodes, pictures, write_rows, workdir):
     assert done.result["metrics"]["accuracy"]["value"] == 1
     assert done.result["metrics"]["costly"]["n"] == 8
     assert (done.err.count("Sending"), again.err.count("Sending")) == (2, 0)
-    assert all(it["folder"].startswith(str(nodes.site / it["node"])) for it in rig.events("batch"))
+    assert all(re.fullmatch(f"{nodes.site / it['node']}/.*/model", it["folder"]) for it in rig.events("batch"))
 
 
 def test_what_the_driver_resolved_holds_on_the_workers(rig, questions):
