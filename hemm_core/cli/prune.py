@@ -17,13 +17,16 @@ from hemm_core.store.writer import open_to_write
 @json_option
 def command(yes: bool, store: str | None, as_json: bool) -> None:
     """Delete the responses, previews and drawings that no run uses, and give their space back."""
-    progress = Progress(yes=yes)
+    progress = Progress()
     with open_to_write(store) as opened, disk_errors(opened.folder), progress.stage(f"Pruning {opened.folder}"):
+        agreed = 0 if yes else pruning.unused_responses(opened)  # asked before others are locked out
+        warning = f"{agreed:,} cached responses belong to no run. Once deleted, they would be asked for again."
+        if agreed and not progress.confirm(f"{warning} Delete them?"):
+            raise InputError(f"{warning} Nothing was deleted; --yes agrees.")
         pruning.hold(opened, "Nothing was deleted")
         found = pruning.unused(opened)
-        warning = f"{found.responses:,} cached responses belong to no run. Once deleted, they would be asked for again."
-        if found.responses and not progress.confirm(f"{warning} Delete them?"):
-            raise InputError(f"{warning} Nothing was deleted; --yes agrees.")
+        if found.responses > agreed and not yes:
+            raise InputError("Nothing was deleted: the store has changed meanwhile. Run the command again.")
         freed = pruning.delete(opened, found)
     if as_json:
         print_json({"format": 1, "responses": found.responses, "files": len(found.files), "bytes": freed})

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hemm_core.errors import InputError
-from hemm_core.store.reader import DATABASE
+from hemm_core.store.reader import DATABASE, Store
 from hemm_core.store.records import Run
 from hemm_core.store.writer import Writer
 
@@ -24,9 +24,7 @@ class Unused(NamedTuple):
 
 def remove(store: Writer, runs: Sequence[Run]) -> None:
     """Their responses stay in the cache."""
-    for run in runs:
-        if run.status == "running":  # or killed
-            hold(store, f"Run {run.id} may still be going on")
+    hold(store, "Nothing was removed")  # a run that is done may still be getting its scores
     with store.transaction():
         for run in runs:
             store.remove_run(store.handle(run.id))
@@ -43,6 +41,10 @@ def hold(store: Writer, why: str) -> None:
         raise InputError(f"{why}: another process has {store.folder} open. Try again when it has ended.") from None
 
 
+def unused_responses(store: Store) -> int:
+    return int(store._db.execute(f"SELECT count(*) {_UNUSED}").fetchone()[0])
+
+
 def unused(store: Writer) -> Unused:
     """Use `hold` first: a run stores responses and files before it points to them."""
     wanted: set[str] = set()
@@ -51,7 +53,7 @@ def unused(store: Writer) -> Unused:
     for texts in store._db.execute(query):
         wanted.update(_DIGEST.findall(" ".join(filter(None, texts))))
     files = [it for own in (store.previews, store.drawings) for it in own.all() if it.stem not in wanted]
-    return Unused(store._db.execute(f"SELECT count(*) {_UNUSED}").fetchone()[0], files)
+    return Unused(unused_responses(store), files)
 
 
 def delete(store: Writer, found: Unused) -> int:

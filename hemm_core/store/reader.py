@@ -49,6 +49,10 @@ def disk_errors(folder: Path) -> Iterator[None]:
     except (sqlite3.DatabaseError, OSError) as error:
         if isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError | BrokenPipeError):
             raise
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+            raise InputError(
+                f"Another process keeps {folder} locked. Run the same command when it has ended."
+            ) from error
         raise InputError(
             f"Cannot use the store in {folder}: {error}. What it holds is kept. "
             "Check its disk's free space and permissions, then run the same command again."
