@@ -51,7 +51,7 @@ def _provenance(run: Run) -> list[tuple[str, Any]]:
         ("reported as", run.provenance.get("reported_models")),
         ("settings", model["settings"]),
         ("loaded", run.provenance.get("loaded")),
-        ("latency", latency and f"median {latency:.3g} s, 95th percentile {run.usage['latency_p95']:.3g} s"),
+        ("latency", latency and f"median {latency:.3f} s, 95th percentile {run.usage['latency_p95']:.3f} s"),
         ("peak memory", (peak := run.usage.get("peak_memory")) and f"{peak / 2**20:,.0f} MB"),
         ("probe", run.provenance.get("probe", {}).get("identity")),
         ("task", task["spec"] or run.task),
@@ -75,6 +75,9 @@ def _group_table(run: Run, groups: Groups) -> Table:
         rows.append([shorten(group, 40) + " *" * groups.is_small(group), n, *cells, share])
     notes = [f"* Small: fewer than {SMALL} samples."] if any(map(groups.is_small, groups.refusals)) else []
     for metric, worst in groups.worst.items():
+        if len({it.value for it in groups.scores[metric].values()} - {None}) == 1:
+            notes.append(f"{metric}: all groups score the same.")
+            continue
         notes.append(f"{metric}: the worst group is {shorten(worst, 40)}.")
         if gap := groups.gaps.get(metric):
             size = cell_text(gap.size, run.metrics[metric].rate) + " points" * run.metrics[metric].rate

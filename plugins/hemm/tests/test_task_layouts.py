@@ -342,6 +342,7 @@ class Trap:
         ("enrico", {"design_topics.csv": "screen_id,theme\n1,list\n"}, "line 2: no column 'topic'"),
         ("enrico", {"design_topics.csv": "screen_id,topic\n"}, "No samples of enrico"),
         ("nlvr", {"dev.json": "{\n"}, "line 1: expected one JSON object on each line"),
+        ("nlvr", {"dev.json": " " * (17 << 20)}, "line 1 is past the limit of 16 MB"),
         ("nocaps", {"nocaps_val_4500_captions.json": {"images": []}}, "has no 'annotations'"),
         ("nocaps", {"nocaps_val_4500_captions.json": "<Error>"}, "is not valid JSON"),
         ("magicbrush", {"edit_sessions.json": []}, "not in the format of the release"),

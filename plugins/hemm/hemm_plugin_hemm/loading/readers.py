@@ -12,6 +12,7 @@ from hemm_plugin_hemm.loading.finding import entries, find
 
 MAX_PICKLE_BYTES = 64 << 20
 MAX_JSON_BYTES = 1 << 30
+_MAX_LINE_BYTES = 16 << 20
 _PICTURES = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
 _RATING_METHODS = ("", "LilUCB", "lil-KLUCB")
 
@@ -61,8 +62,10 @@ def _records(files: Files, context: LoadContext) -> Records:
 def _lines(files: Files, context: LoadContext) -> Records:
     """JSON Lines, whatever the file's name says."""
     with files.file.open("rb") as file:
-        for number, line in enumerate(file, 1):
+        for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE_BYTES), b""), 1):
             origin = f"{files.file}, line {number}"
+            if len(line) == _MAX_LINE_BYTES:
+                raise InputError(f"{origin} is past the limit of {_MAX_LINE_BYTES >> 20} MB for a line.")
             if line.strip():
                 try:
                     yield origin, dict(json.loads(line))
