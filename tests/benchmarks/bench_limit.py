@@ -1,6 +1,6 @@
 """`--limit 100` on 100,000 images: how many are opened, and how long the run takes.
 
-The baseline is what a script on `datasets` does for the same subset: load the folder, draw 100 rows, decode them.
+The baseline is the least that a script could do: list the folder, draw 100 files, decode them.
 """
 
 import io
@@ -30,11 +30,10 @@ atexit.register(lambda: print(len(opened)))
 main()
 """
 
-DATASETS = f"""
-import datasets
-datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
-rows = datasets.load_dataset("imagefolder", data_dir="inaturalist", split="validation", cache_dir="datasets")
-print(sum(row["image"].convert("RGB").width > 0 for row in rows.shuffle(seed=0).select(range({LIMIT}))))
+BARE = f"""
+import pathlib, random, PIL.Image
+files = random.sample(sorted(pathlib.Path("inaturalist").rglob("*.jpg")), {LIMIT})
+print(sum(PIL.Image.open(it).convert("RGB").width > 0 for it in files))
 """
 
 
@@ -72,10 +71,10 @@ with tempfile.TemporaryDirectory() as name:
     folder = Path(name)
     make(folder)
     seconds, opened = hemm(folder, "hemm/inaturalist", "one")
-    baseline, _ = timed(folder, DATASETS)
+    baseline, _ = timed(folder, BARE)
     work = f"`--limit {LIMIT}` on {SPECIES * EACH:,} images"
-    measured = f"{opened} opened; {seconds:.1f} s against {baseline:.1f} s ({baseline / seconds:.1f}× as fast)"
-    report(f"{work} in folders", "`datasets` loading the folder and decoding 100", measured, f"{LIMIT} opened")
+    measured = f"{opened} opened; {seconds:.1f} s against {baseline:.1f} s"
+    report(f"{work} in folders", "listing the folder and decoding 100", measured, f"{LIMIT} opened")
     first, _ = hemm(folder, "images.parquet", "two")
     again, embedded = hemm(folder, "images.parquet", "three")
     measured = f"{embedded} opened; {again:.1f} s against {first:.1f} s"

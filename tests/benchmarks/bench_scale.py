@@ -1,22 +1,35 @@
 """One machine at size: the whole `hemm run` on 20,000 and on 200,000 samples, then a store of a million responses.
 
 The model is `constant`, so all the time is hemm's own. Each image has five questions, scattered through the file, and
-each sample two tags. Four more models fill the store.
+each sample two tags. Copies of that run, with responses of their own and other scores, fill the store.
 """
 
 import io
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 import PIL.Image
 from run import report
 
 FEW, MANY, MODELS = 20_000, 200_000, 5
+
+COPY = """
+INSERT INTO runs SELECT {n}, printf('%012d', {n}), {n}, after, 'copy{n}', task, kind, status, updated || {n},
+    json_set(provenance, '$.model.key', '{n}'), totals, warnings FROM runs WHERE number = 1;
+INSERT INTO responses SELECT id + {n} * {count}, randomblob(32), outcome, text, reason, vector, file, details,
+    input_tokens, output_tokens, seconds, created FROM responses WHERE id <= {count};
+INSERT INTO samples SELECT {n}, position, id, prompt, cluster, tags, body, response + {n} * {count}, error, result
+    FROM samples WHERE run = 1;
+INSERT INTO scores SELECT {n}, position, spec, position % 11 < {n}, statistics, note FROM scores WHERE run = 1;
+INSERT INTO summaries SELECT {n}, spec, responded, summary FROM summaries WHERE run = 1;
+"""
 
 
 def data(folder, count):
@@ -43,26 +56,32 @@ def hemm(*arguments):
     return time.perf_counter() - started, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
-def run(task, store, *replies):
-    models = [part for it in replies for part in ("-m", f"constant:{it}")]
-    return hemm("run", *models, "-t", task, "--metric", "exact-match", "--store", store)
+def run(task, store):
+    return hemm("run", "-m", "constant:a", "-t", task, "--metric", "exact-match", "--store", store)
+
+
+def copy(store, numbers):
+    with closing(sqlite3.connect(store / "store.sqlite")) as database:
+        database.execute("PRAGMA cache_size = -200000")
+        for number in numbers:
+            database.executescript(COPY.format(n=number, count=MANY))
 
 
 def main(folder):
     small, large, store = data(folder, FEW), data(folder, MANY), folder / "store"
-    (few_seconds, few_megabytes), (seconds, megabytes) = run(small, folder / "small", "a"), run(large, store, "a")
+    (few_seconds, few_megabytes), (seconds, megabytes) = run(small, folder / "small"), run(large, store)
     work, against = f"A run of {MANY:,} samples", f"{FEW:,}: {few_seconds:.1f} s, {few_megabytes:.0f} MB"
     measured = f"{seconds / few_seconds:.1f} times the time, {megabytes / few_megabytes:.2f} times the memory"
     report(work, against, measured, "12 and 2 times")
 
-    run(large, store, "b")
-    commands = {"list runs": [], "show last": [], "compare": ["constant:a", "constant:b"]}
+    copy(store, [2])
+    commands = {"list runs": [], "show last": [], "compare": ["constant:a", "copy2"]}
 
     def timed():
         return [hemm(*name.split(), *more, "--store", store)[0] for name, more in commands.items()]
 
     before = timed()
-    run(large, store, *"cdefgh"[: MODELS - 2])
+    copy(store, range(3, MODELS + 1))
     work = f"`list runs`, `show` and `compare` on {MODELS * MANY:,} responses, in runs of {MANY:,}"
     against = f"a store of two such runs: {', '.join(f'{it:.1f}' for it in before)} s"
     report(work, against, f"{', '.join(f'{it:.1f}' for it in timed())} s", "quick")
