@@ -1,14 +1,15 @@
 """Embedding 120 photos and 960 queries with SigLIP 2, against a plain batched transformers loop, in float32.
 
-hemm is timed through `evaluate()`, ranking included, between the two halves of its baseline. Loading is left out. An
-argument gives a smaller number of photos. SigLIP's work does not depend on what a photo or a query holds, so both are
-made from a seed.
+hemm is timed through `evaluate()`, ranking included, with a batch of the baseline after each of its own. Loading is
+left out. An argument gives a smaller number of photos. SigLIP's work does not depend on what a photo or a query
+holds, so both are made from a seed.
 """
 
 import gc
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ import transformers
 from hemm_plugin_hf.backend import Transformers
 from hemm_plugin_hf.options import HfOptions
 from run import report
+from turns import Turns
 
 from hemm_core import evaluate
 
@@ -45,28 +47,39 @@ class Counting(Transformers):
         super().close()
         self.loading += time.perf_counter() - started
 
+    def prepare(self, request):
+        with Turns.lock:
+            return super().prepare(request)
+
+    def embed(self, requests):
+        vectors = super().embed(requests)
+        self.turns.take()
+        return vectors
+
     def _count(self, module, inputs, output):
         self.images += len(output.pooler_output)
 
-    def run(self, rows, store):
+    def run(self, rows, store, turns):
         """Return the seconds that the run took."""
-        self.images = self.loading = 0
+        self.images, self.loading, self.turns = 0, 0, turns
         started = time.perf_counter()
         assert evaluate(self, rows, store=store, progress=False).exit_code == 0
-        return time.perf_counter() - started - self.loading
+        return time.perf_counter() - started - self.loading - turns.seconds
 
 
-@torch.inference_mode()
 def plain_loop(model, processor, rows):
-    started = time.perf_counter()
-    paths, queries = sorted({row["image"] for row in rows}), [row["query"] for row in rows]
-    for at in range(0, len(paths), BATCH):
-        photos = [PIL.Image.open(path).convert("RGB") for path in paths[at : at + BATCH]]
+    @torch.inference_mode()
+    def images(paths):
+        photos = [PIL.Image.open(path).convert("RGB") for path in paths]
         model.get_image_features(**processor(images=photos, return_tensors="pt"))
-    for at in range(0, len(queries), BATCH):
+
+    @torch.inference_mode()
+    def texts(queries):
         padding = {"padding": "max_length", "max_length": 64, "truncation": True}
-        model.get_text_features(**processor(text=queries[at : at + BATCH], **padding, return_tensors="pt"))
-    return time.perf_counter() - started
+        model.get_text_features(**processor(text=queries, **padding, return_tensors="pt"))
+
+    work = {images: sorted({row["image"] for row in rows}), texts: [row["query"] for row in rows]}
+    return Turns(partial(step, it[at : at + BATCH]) for step, it in work.items() for at in range(0, len(it), BATCH))
 
 
 def main(folder, count):
@@ -77,17 +90,17 @@ def main(folder, count):
         rows += [{"image": path, "language": it, "query": f"photo {number}, described in {it}"} for it in LANGUAGES]
 
     plain = transformers.AutoModel.from_pretrained(NAME), transformers.AutoProcessor.from_pretrained(NAME)
-    ours, half = Counting(), count // 2 * len(LANGUAGES)
-    plain_loop(*plain, rows[:2]), ours.run(rows[:2], folder / "warm-up")
+    ours = Counting()
+    ours.run(rows[:2], folder / "warm-up", plain_loop(*plain, rows[:2]))
     gc.freeze()  # the collection after a run belongs to unloading the model
-    baseline = plain_loop(*plain, rows[:half])
-    seconds, encoded = ours.run(rows, folder / "store"), ours.images
-    baseline += plain_loop(*plain, rows[half:])
+    seconds, encoded = ours.run(rows, folder / "store", turns := plain_loop(*plain, rows)), ours.images
+    turns.finish()
+    baseline = turns.seconds
     print(f"baseline {baseline:.1f} s, hemm {seconds:.1f} s", file=sys.stderr)
     measured = f"{baseline / seconds:.2f} times; {encoded} images encoded"
     report(f"Embedding {count} photos and {len(rows)} queries", "a plain batched loop", measured, "at least as fast")
 
-    ours.run([{**row, "query": "another query"} for row in rows[:: len(LANGUAGES)]], folder / "store")
+    ours.run([{**row, "query": "another query"} for row in rows[:: len(LANGUAGES)]], folder / "store", Turns())
     report("A second task on the same photos", "the first", f"{ours.images} images encoded", "none")
 
 

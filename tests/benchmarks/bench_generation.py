@@ -1,6 +1,7 @@
 """SmolVLM through hemm, against plain transformers loops: float32, one tile an image, model loading left out.
 
-hemm is timed through `evaluate()`, from reading the rows to the summary, between the two halves of its baseline.
+hemm is timed through `evaluate()`, from reading the rows to the summary, with a share of the baseline after
+each image that it reads.
 """
 
 import gc
@@ -9,6 +10,7 @@ import random
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import PIL.Image
@@ -18,6 +20,7 @@ import transformers
 from hemm_plugin_hf.backend import Transformers
 from hemm_plugin_hf.options import HfOptions
 from run import report
+from turns import Turns
 
 from hemm_core import evaluate, open_store
 
@@ -43,11 +46,19 @@ class Kept(Transformers):
         model = self._loaded.model
         model.register_forward_pre_hook(lambda *_: self._clock(-1))
         model.register_forward_hook(lambda *_: self._clock(+1))
+        self.turns, self.share = Turns(), 0
+        model.register_forward_hook(
+            lambda _, __, given, ___: self.turns.take(self.share * ("pixel_values" in given)), with_kwargs=True
+        )
         for module in model.modules():
             if isinstance(module, torch.nn.Linear):
                 module.register_forward_hook(lambda it, _, out: self._count(2 * it.in_features * out.numel()))
         for layer in model.model.vision_model.encoder.layers:  # attention; the language model's is negligible
             layer.register_forward_hook(lambda _, __, out: self._count(4 * out.shape[1] * out.numel()))
+
+    def prepare(self, request):
+        with Turns.lock:
+            return super().prepare(request)
 
     def _clock(self, sign):
         self.seconds += sign * time.perf_counter()
@@ -101,15 +112,13 @@ def through_hemm(model, task, **options):
             return seconds, list(stored.records(run))
 
 
-def race(plain, items, ours):
+def race(plain, items, model, images, ours):
     """Return how many times faster `ours` is, its seconds, and what each side gave."""
-    started = time.perf_counter()
-    expected = [plain(item) for item in items[: len(items) // 2]]
-    paused = time.perf_counter()
+    model.turns, model.share = Turns(partial(plain, it) for it in items), len(items) // images
     seconds, records = ours()
-    resumed = time.perf_counter()
-    expected += [plain(item) for item in items[len(items) // 2 :]]
-    baseline = paused - started + time.perf_counter() - resumed
+    seconds -= model.turns.seconds
+    model.turns.finish()
+    baseline, expected = model.turns.seconds, model.turns.results
     print(f"baseline {baseline:.1f} s, hemm {seconds:.1f} s", file=sys.stderr)
     return baseline / seconds, seconds, expected, records
 
@@ -137,12 +146,12 @@ def main(folder):
 
     rows = [{"image": picture(folder, n), "question": it, "answer": "-"} for n in range(1, 5) for it in QUESTIONS]
     random.Random(0).shuffle(rows)
-    ratio, _, *replies = race(plain.reply, rows, lambda: through_hemm(model, rows))
+    ratio, _, *replies = race(plain.reply, rows, model, 4, lambda: through_hemm(model, rows))
     measured = f"{ratio:.2f} times; {same(*replies)}"
     report("SmolVLM, 4 questions an image, shuffled", "a plain transformers loop", measured, "3.3 times, same replies")
 
     rows = [{"image": picture(folder, 5 + n), "question": QUESTIONS[n % 4], "answer": "-"} for n in range(8)]
-    ratio, seconds, *replies = race(plain.reply, rows, lambda: through_hemm(model, rows))
+    ratio, seconds, *replies = race(plain.reply, rows, model, 8, lambda: through_hemm(model, rows))
     measured = f"{ratio:.2f} times; {1 - model.seconds / seconds:.1%} outside the model; {same(*replies)}"
     report("SmolVLM, 1 question an image", "a plain transformers loop", measured, "never slower; under 3% outside")
     achieved, peak = model.operations / seconds, matrix_rate()
@@ -156,6 +165,8 @@ def main(folder):
     ratio, _, expected, (record,) = race(
         lambda choice: plain.likelihood(row, choice),
         CHOICES,
+        model,
+        1,
         lambda: through_hemm(model, folder / "task.yaml", choose="likelihood"),
     )
     gap = max(abs(record.details["log_probabilities"][it] - score) for it, score in zip(CHOICES, expected, strict=True))

@@ -12,7 +12,7 @@ from huggingface_hub.utils.tqdm import are_progress_bars_disabled, enable_progre
 
 from hemm_core import InputError
 from hemm_plugin_hf.checkpoint import Checkpoint
-from hemm_plugin_hf.gelu import quicken
+from hemm_plugin_hf.kernels import quicken
 from hemm_plugin_hf.options import HfOptions
 
 _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory", "invalid buffer size")
