@@ -12,10 +12,10 @@ from hemm_core import InputError, QuotaError, RateLimitError, Reply, SampleError
 
 
 class Hosted:
-    """Echoes the question after `latency`, unless `fault(self, question)` returns an error to raise at once."""
+    """Echoes the question after `latency`, unless `fault(self, question)` returns an error to raise after `delay`."""
 
-    def __init__(self, fault=lambda *_: None, latency=0.01):
-        self.fault, self.latency = fault, latency
+    def __init__(self, fault=lambda *_: None, latency=0.01, delay=0.002):
+        self.fault, self.latency, self.delay = fault, latency, delay
         self.flying, self.starts, self.levels, self.asked, self.answered = 0, [], [], [], []
 
     async def generate(self, request):
@@ -23,7 +23,7 @@ class Hosted:
         self.starts.append(time.monotonic())
         self.asked.append(question)
         if error := self.fault(self, question):
-            await asyncio.sleep(0.002)
+            await asyncio.sleep(self.delay)
             raise error
         self.flying += 1
         self.levels.append(self.flying)
@@ -44,13 +44,13 @@ def run(tmp_path_factory):
 
 
 def test_concurrency_is_reached_and_never_passed(run):
-    model = Hosted(latency=0.05)
+    model = Hosted(latency=0.15)
     assert run(model, 40, concurrency=8)[0].answered == 40
     assert max(model.levels) == 8
 
 
 def test_concurrency_halves_once_for_a_round_of_rate_limits_and_recovers(run, capsys):
-    model = Hosted(lambda self, _: len(self.asked) <= 8 and RateLimitError("Slow down.", 0.3), latency=0.03)
+    model = Hosted(lambda self, _: len(self.asked) <= 8 and RateLimitError("Slow down.", 0.3), latency=0.1, delay=0.3)
     assert run(model, 100, concurrency=8)[0].answered == 100
     assert max(model.levels[:4]) == 4
     assert max(model.levels[:8]) <= 5

@@ -1,6 +1,7 @@
 """What images and videos share: a place that is read only when needed."""
 
 import hashlib
+import io
 import os
 import stat
 from collections.abc import Callable
@@ -23,7 +24,9 @@ class Media:
 
     def __init__(self, source: Source, name: str | None = None) -> None:
         # A path is kept as text, which is much quicker to pickle.
-        self._source = str(Path(source).absolute()) if isinstance(source, str | os.PathLike) else source
+        if isinstance(source, str | os.PathLike):
+            source = str((source if isinstance(source, Path) else Path(source)).absolute())
+        self._source = source
         self._sha256: str | None = None
         if name is None and callable(self._source):
             raise TypeError("Media that come from a function need a name.")
@@ -42,19 +45,22 @@ class Media:
         if isinstance(self._source, bytes):
             return self._source
         try:
-            return self._checked(Path(self._source)).read_bytes() if isinstance(self._source, str) else self._source()
+            if not isinstance(self._source, str):
+                return self._source()
+            with self._open(self._source) as file:
+                return file.readall()
         except (OSError, ValueError) as error:
             raise self._unreadable(error) from error
 
     def sha256(self) -> str:
         """Return the digest of the original bytes, or raise `SampleError`."""
         if self._sha256 is None:
-            if (path := self.path) is None:
+            if not isinstance(self._source, str):
                 self._sha256 = hashlib.sha256(self.read()).hexdigest()
             else:
                 try:
                     total = hashlib.sha256()  # `file_digest` spends longer on its buffer than on a small file
-                    with self._checked(path).open("rb", buffering=0) as file:
+                    with self._open(self._source) as file:
                         while block := file.read(1 << 16):
                             total.update(block)
                     self._sha256 = total.hexdigest()
@@ -71,13 +77,13 @@ class Media:
         except (OSError, ValueError):
             return 0
 
-    def _checked(self, path: Path) -> Path:
-        found = path.stat()
+    def _open(self, path: str) -> io.FileIO:
+        found = os.stat(path)  # noqa: PTH116 - making a `Path` takes longer than reading a small file
         if found.st_size > self._max_bytes:
             raise SampleError(f"{self.name}: larger than the limit of {self._max_bytes >> 20:,} MB")
         if not stat.S_ISREG(found.st_mode):
             raise SampleError(f"{self.name}: not a file")
-        return path
+        return io.FileIO(path)
 
     def _unreadable(self, error: Exception) -> SampleError:
         return SampleError(f"{self.name}: {getattr(error, 'strerror', None) or error}")

@@ -83,7 +83,7 @@ class Video(Media):
         too_many = f"{count} frames are past the limit of {MAX_TOTAL_PIXELS:,} pixels in all"
         try:
             with (
-                self._checked(self.path).open("rb") if self.path else io.BytesIO(self.read()) as file,
+                io.BufferedReader(self._open(str(self.path))) if self.path else io.BytesIO(self.read()) as file,
                 Clip(file) as clip,
             ):
                 moments = clip.moments(count, self.start or 0.0, math.inf if self.end is None else self.end)

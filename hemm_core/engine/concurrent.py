@@ -6,15 +6,14 @@ import math
 import random
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any
 
+from hemm_core.engine.gate import Gate
 from hemm_core.engine.listener import Listener
 from hemm_core.engine.loop import Loop, cancel
 from hemm_core.engine.model import Model
 from hemm_core.engine.work import FATAL, Call, Ready, Work
 from hemm_core.models.errors import QuotaError, RateLimitError, TransientError
 from hemm_core.models.messages import Request, Response
-from hemm_core.models.settings import Settings
 
 Method = Callable[[Request], Awaitable[Response]]
 
@@ -36,7 +35,7 @@ class Concurrent:
     def __init__(self, model: Model, listener: Listener, loop: Loop) -> None:
         self._model, self._listener, self._settings = model, listener, model.settings
         self._loop = loop
-        self._gate = _Gate(model.settings)
+        self._gate = Gate(model.settings)
         self._tasks: set[asyncio.Task[None]] = set()
         self._fatal: BaseException | None = None
         self._replies = self._given_up = 0
@@ -47,8 +46,7 @@ class Concurrent:
 
     async def _run(self, method: Method, work: Work, ready: Ready) -> None:
         tasks, self._fatal = self._tasks, None
-        loop = asyncio.get_running_loop()
-        loop.call_later(1, lambda: loop.run_in_executor(None, _import_ahead))
+        ahead = None
         finished: asyncio.Queue[asyncio.Task[None]] = asyncio.Queue()
         try:
             while not self._fatal:
@@ -58,6 +56,8 @@ class Concurrent:
                     task.add_done_callback(finished.put_nowait)
                 if not tasks:
                     return
+                if not ahead and len(tasks) <= len(self._gate.flying) < self._gate.limit:  # the last calls are out
+                    ahead = asyncio.get_running_loop().run_in_executor(None, _import_ahead)
                 tasks.remove(await finished.get())
             if tasks and (flying := (await asyncio.wait(tasks, timeout=2))[1]):
                 self._listener.say(f"Stopping. Waiting for {len(flying)} calls in flight, which are paid for.")
@@ -98,7 +98,7 @@ class Concurrent:
                 error = raised
             else:
                 self._replies, self._given_up = self._replies + 1, 0
-                self._gate.recover()
+                self._gate.recover(time.monotonic() - started)
                 return response, time.monotonic() - started
             finally:
                 self._gate.leave()
@@ -147,49 +147,3 @@ def _import_ahead() -> None:
     """Import what scoring and printing need while the service works."""
     for name in ("hemm_core.engine.summaries", "numpy.ma", "rich.console", "rich.table"):
         importlib.import_module(name)
-
-
-class _Gate:
-    """Lets calls out in order of arrival. A rate limit halves their number, and replies slowly raise it again."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._most = settings.concurrency
-        self._interval = 60 / settings.rpm if settings.rpm else 0.0
-        self._window = float(self._most)
-        self._queue, self._left = asyncio.Lock(), asyncio.Event()
-        self._not_before = self._lowered = -math.inf
-        self.flying: set[asyncio.Task[Any] | None] = set()
-        self.rounds = 0
-        """The rounds of rate limits since the last reply. Calls that were in flight together are one round."""
-        self.blocked_since = 0.0
-
-    @property
-    def limit(self) -> int:
-        return int(self._window)
-
-    async def enter(self) -> float:
-        """Wait for a turn, and return the time."""
-        async with self._queue:
-            while (wait := self._not_before - time.monotonic()) > 0 or len(self.flying) >= self.limit:
-                self._left.clear()
-                await (asyncio.sleep(wait) if wait > 0 else self._left.wait())
-            self.flying.add(asyncio.current_task())
-            self.pause(self._interval)
-            return time.monotonic()
-
-    def leave(self) -> None:
-        self.flying.remove(asyncio.current_task())
-        self._left.set()
-
-    def pause(self, seconds: float) -> None:
-        self._not_before = max(self._not_before, time.monotonic() + seconds)
-
-    def back_off(self, started: float) -> None:
-        if started >= self._lowered:
-            self._window, self._lowered = max(1.0, self._window / 2), time.monotonic()
-            self.blocked_since = self.blocked_since if self.rounds else started
-            self.rounds += 1
-
-    def recover(self) -> None:
-        self._window = min(self._most, self._window + max(1, self._most / 32) / self._window)
-        self.rounds = 0

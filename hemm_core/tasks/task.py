@@ -74,11 +74,11 @@ def resolve_tasks(spec: TaskSpec) -> list[Task]:
     name, options = os.fspath(spec), {}
     if (cut := re.search(r":[\w.-]+=", name)) and not os.path.exists(name):  # noqa: PTH110 - false for too long a name
         name, options = name[: cut.start()], split_spec(name[cut.start() :])[1]
-    entries = registry().entries("tasks")
+    path = expanded(name)
+    entries = {} if path.suffix and os.path.isfile(path) else registry().entries("tasks")  # noqa: PTH113
     found = [it for it in entries.values() if it.name == name] or [it for it in entries.values() if name in it.suites]
     if found:
         return [_from_yaml(Path(entry.target), entry.name, options, entry.name) for entry in found]
-    path = expanded(name)
     if not os.path.isfile(path):  # noqa: PTH113
         if os.path.isdir(path) and (os.sep in name or name == "."):  # noqa: PTH112
             raise InputError(f"{name} is a folder. Name a data file or a task's YAML file.")

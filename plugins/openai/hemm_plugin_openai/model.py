@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from hemm_core import Drawing, Image, InputError, Prompt, Reply, SampleError, Tokens
 from hemm_plugin_openai.errors import Blocked
 from hemm_plugin_openai.options import OFFICIAL_URL, OpenAIOptions
+from hemm_plugin_openai.sdk import import_lightly
 
 if TYPE_CHECKING:
     from hemm_plugin_openai.service import Service
@@ -34,6 +35,7 @@ class OpenAI:
         if self._options.base_url == OFFICIAL_URL and not self._options.api_key.get_secret_value():
             raise InputError("openai needs a key: set OPENAI_API_KEY. For another server, give -o base_url=URL.")
         if not hasattr(self, "_service"):
+            import_lightly()
             from hemm_plugin_openai.service import Service
 
             self._service = Service(self._options)
@@ -92,7 +94,7 @@ class OpenAI:
 
 async def _encoded(images: Sequence[Image], types: Collection[str]) -> tuple[list[tuple[bytes, str]], dict[str, Any]]:
     """Handing a small file to a thread takes longer than encoding it."""
-    if len(images) <= 1 and all(it.path and it.path.stat().st_size <= _SMALL_BYTES for it in images):
+    if len(images) <= 1 and all((path := it.path) and path.stat().st_size <= _SMALL_BYTES for it in images):
         return _encode(images, types)
     return await asyncio.to_thread(_encode, images, types)
 
