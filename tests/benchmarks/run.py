@@ -6,6 +6,7 @@ for each result. `run.py NAME…` runs only those.
 
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 
@@ -19,4 +20,9 @@ if __name__ == "__main__":
     scripts = [here / f"bench_{name}.py" for name in sys.argv[1:]] or sorted(here.glob("bench_*.py"))
     report("Work", "Against", "Measured", "Goal")
     print("|---|---|---|---|", flush=True)
-    sys.exit(max(abs(subprocess.run([sys.executable, script]).returncode) for script in scripts))
+    codes = []
+    for script in scripts:
+        started = time.monotonic()
+        codes.append(subprocess.run([sys.executable, script]).returncode)
+        print(f"{script.name} took {time.monotonic() - started:.0f} s", file=sys.stderr)
+    sys.exit(max(map(abs, codes)))
