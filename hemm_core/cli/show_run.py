@@ -6,7 +6,7 @@ from typing import Any
 
 from hemm_core.cli.output import cell_text, number, print_facts, print_json, print_table, shorten
 from hemm_core.cli.scores import print_warnings, score_tables
-from hemm_core.engine.groups import Groups, by_tag, choose_tags
+from hemm_core.engine.groups import Groups, by_tags, choose_tags
 from hemm_core.engine.probing import probe_tables, probe_view
 from hemm_core.engine.views import plugin_tables
 from hemm_core.metrics.gaps import SMALL
@@ -16,7 +16,7 @@ from hemm_core.table import Cell, Estimate, Table
 
 
 def show_run(store: Store, run: Run, tags: Sequence[str], worst: int, as_json: bool) -> None:
-    groups = [by_tag(store, run, tag, list(run.metrics)) for tag in choose_tags(store, run, tags)]
+    groups = list(by_tags(store, run, choose_tags(store, run, tags)))
     records = _worst(store, run, worst)
     if as_json:
         samples = [

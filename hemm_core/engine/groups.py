@@ -1,21 +1,19 @@
 """A run's scores and refusals by a tag, with the worst group and the largest gap."""
 
-import functools
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from hemm_core.data.tables import column_key
-from hemm_core.engine.summaries import Grouped
+from hemm_core.engine.summaries import Grouped, gather
 from hemm_core.errors import InputError, nearest
 from hemm_core.metrics.gaps import SMALL, Gap, largest_gap, simultaneous_z
-from hemm_core.metrics.intervals import estimate
 from hemm_core.store.reader import Store
-from hemm_core.store.records import Run
+from hemm_core.store.records import Run, Summary
 from hemm_core.table import Cell, Estimate, Table
 
 _FEW_GROUPS = 40
@@ -67,36 +65,27 @@ def choose_tags(store: Store, run: Run, asked: Sequence[str] = ()) -> list[str]:
     return chosen or [tag for tag, seen in values.items() if 1 < len(seen) <= most]
 
 
-def by_tag(store: Store, run: Run, tag: str, metrics: Sequence[str]) -> Groups:
-    refusals = _refusals(store, run, tag)
-    scores, gaps, worst = {}, {}, {}
-    for metric in metrics:
-        grouped = Grouped(store, run, run.metrics[metric], tag)
-        groups = scores[metric] = grouped.estimates()
-        values = {group: it.value for group, it in groups.items() if it.value is not None}
-        if len(values) > 1:
-            worst[metric] = (min if run.metrics[metric].higher_is_better else max)(values, key=values.__getitem__)
-        if gap := _gap(grouped):
-            gaps[metric] = gap
-    return Groups(tag, scores, refusals, gaps, worst)
+def by_tags(store: Store, run: Run, tags: Sequence[str]) -> Iterator[Groups]:
+    if not tags:
+        return
+    refusals = Grouped(gather(store._refusals(run.id), tags, pooled=False), rate=True)
+    metrics = {name: Grouped.of_metric(store, run, summary, tags) for name, summary in run.metrics.items()}
+    for tag in tags:
+        scores, gaps, worst = {}, {}, {}
+        for metric, grouped in metrics.items():
+            summary, scores[metric] = run.metrics[metric], grouped.estimates(tag)
+            values = {group: it.value for group, it in scores[metric].items() if it.value is not None}
+            if len(values) > 1:
+                worst[metric] = (min if summary.higher_is_better else max)(values, key=values.__getitem__)
+            if gap := _gap(summary, grouped, tag):
+                gaps[metric] = gap
+        yield Groups(tag, scores, refusals.estimates(tag), gaps, worst)
 
 
-def _gap(grouped: Grouped) -> Gap | None:
-    summary, groups = grouped.summary, grouped.estimates(simultaneous_z(len(grouped.members)))
+def _gap(summary: Summary, grouped: Grouped, tag: str) -> Gap | None:
+    groups = grouped.estimates(tag, simultaneous_z(len(grouped.members(tag))))
     spread = 0.0 if summary.rate or not groups else float(np.std(grouped.scored.values))
     return largest_gap(groups, spread, summary.bounds)
-
-
-def _refusals(store: Store, run: Run, tag: str) -> dict[str, Estimate]:
-    value_of = functools.lru_cache(4096)(lambda tags: json.loads(tags).get(tag, ""))
-    found: defaultdict[str, list[tuple[bool, int]]] = defaultdict(list)
-    for tags, cluster, outcome in store._outcomes(run.id):
-        found[value_of(tags)].append((outcome == "refused", int(cluster, 16) >> 1))
-    return {
-        group: estimate(np.array([[it[0]] for it in own], float), [it[1] for it in own], rate=True)
-        for group, own in sorted(found.items())
-        if group
-    }
 
 
 def gap_view(store: Store, runs: Sequence[Run]) -> list[Table]:
@@ -104,9 +93,12 @@ def gap_view(store: Store, runs: Sequence[Run]) -> list[Table]:
     rows: dict[bool, list[list[Cell]]] = {True: [], False: []}
     for run in {(run.model_key, run.task): run for run in runs}.values():
         for metric, summary in list(run.metrics.items())[:1]:
-            for tag in choose_tags(store, run):
-                if gap := _gap(grouped := Grouped(store, run, summary, tag)):
-                    ends = [it + " *" * (len(grouped.members[it]) < SMALL) for it in (gap.highest, gap.lowest)]
+            if not (tags := choose_tags(store, run)):
+                continue
+            grouped = Grouped.of_metric(store, run, summary, tags)
+            for tag in tags:
+                if gap := _gap(summary, grouped, tag):
+                    ends = [it + " *" * (len(grouped.members(tag)[it]) < SMALL) for it in (gap.highest, gap.lowest)]
                     rows[summary.rate].append([run.model, run.task, tag, metric, *ends, gap.size])
     columns = ["Model", "Task", "Tag", "Metric", "Highest", "Lowest", "Gap"]
     note = (

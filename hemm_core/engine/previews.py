@@ -15,7 +15,7 @@ from hemm_core.engine.plan import Plan, media_digest
 from hemm_core.store.files import Files
 
 _FEW = 50
-"""Past this many, files go to another process, since a thread would keep taking the interpreter from the requests."""
+"""Past this many, or in a large task, files go to another process: a thread takes the interpreter from the requests."""
 
 
 @contextmanager
@@ -64,7 +64,7 @@ class _Maker(threading.Thread):
             if (name := media_digest(media)) == last or (not self._worker and self._files.path(name).exists()):
                 continue
             last = name
-            if (made := made + 1) > _FEW and media.path and type(media) in (Image, Video):
+            if max(made := made + 1, self._plan.count // 10) > _FEW and media.path and type(media) in (Image, Video):
                 self._send((name, media))
             else:
                 preview_worker.write_preview(self._files, name, media)

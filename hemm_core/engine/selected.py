@@ -23,6 +23,9 @@ from hemm_core.tasks.loading import LoadContext
 from hemm_core.tasks.retrieve import Searches
 from hemm_core.tasks.task import Task
 
+_KEPT, _KEPT_BYTES = 2048, 4096
+"""So many samples of up to this size stay in memory with their digests, since a run goes through them several times."""
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -46,6 +49,7 @@ class Selected:
         """What the loader said of the data."""
         self.shape = Shape()
         self._live: list[Sample] = []
+        self._kept: dict[int, Sample] = {}
         # A temporary file. The previews' thread reads it too, and Python 3.12 on cannot share cached statements.
         cached = 128 if sys.version_info < (3, 12) else 0
         self._db = sqlite3.connect("", isolation_level=None, check_same_thread=False, cached_statements=cached)
@@ -130,14 +134,18 @@ class Selected:
         except (pickle.PicklingError, AttributeError, TypeError) as error:
             raise InputError(f"The loader of {self.task.name} gave a sample that cannot be pickled: {error}") from None
 
-    def _unpack(self, body: bytes | int) -> Sample:
-        sample: Sample = self._live[body] if isinstance(body, int) else pickle.loads(body)  # written by `_pack` alone
+    def _unpack(self, position: int, body: bytes | int) -> Sample:
+        if isinstance(body, int):
+            return self._live[body]
+        sample: Sample = self._kept.get(position) or pickle.loads(body)  # written by `_pack` alone
+        if len(self._kept) < _KEPT and len(body) <= _KEPT_BYTES:
+            self._kept[position] = sample
         return sample
 
     def samples(self, *, drawn_only: bool) -> Iterator[tuple[int, Sample]]:
         """Yield positions and samples in the data's order."""
         query = "SELECT position, body FROM samples NOT INDEXED WHERE drawn OR NOT ? ORDER BY position"
-        return ((position, self._unpack(body)) for position, body in self._db.execute(query, (drawn_only,)))
+        return ((position, self._unpack(position, body)) for position, body in self._db.execute(query, (drawn_only,)))
 
     def grouped(self, skip: Container[int]) -> Iterator[tuple[int, Sample]]:
         """Yield the drawn samples with those that share their media together, wherever the data has them."""
@@ -147,11 +155,12 @@ class Selected:
         return ((position, self.at(position)) for (position,) in self._db.execute(query) if position not in skip)
 
     def at(self, position: int) -> Sample:
-        return self._unpack(self._db.execute("SELECT body FROM samples WHERE position = ?", (position,)).fetchone()[0])
+        query = "SELECT position, body FROM samples WHERE position = ?"
+        return self._kept.get(position) or self._unpack(*self._db.execute(query, (position,)).fetchone())
 
     def find(self, id: str) -> tuple[int, Sample] | None:
         row = self._db.execute("SELECT position, body FROM samples WHERE id = ?", (id,)).fetchone()
-        return (row[0], self._unpack(row[1])) if row else None
+        return (row[0], self._unpack(*row)) if row else None
 
     def positions(self) -> list[int]:
         """Of the drawn samples."""

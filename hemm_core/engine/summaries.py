@@ -4,6 +4,7 @@ import functools
 import itertools
 import json
 from array import array
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,24 +23,35 @@ class Scored(NamedTuple):
     values: Floats
     rows: Floats
     clusters: Codes
-    groups: Codes
-    """Each sample's index in `names`."""
-    names: list[str]
-    """The values of a tag; empty text stands for none."""
+    groups: dict[str, tuple[Codes, list[str]]]
+    """By tag: each sample's index in the list of its values, where empty text stands for none."""
 
 
-def read_scored(store: Store, run: Run, spec: str, tag: str | None, *, statistics: bool) -> Scored:
-    names: dict[str, int] = {}
-    group_of = functools.lru_cache(4096)(lambda tags: names.setdefault(json.loads(tags).get(tag, ""), len(names)))
+Statistics = tuple[float, str | None, str, str]
+"""A sample's value, statistics, cluster and tags; the second and last as JSON."""
+
+
+def gather(samples: Iterable[Statistics], tags: Sequence[str], *, pooled: bool) -> Scored:
+    """One pass serves all the tags."""
+    names: dict[str, dict[str, int]] = {tag: {} for tag in tags}
+
+    @functools.lru_cache(4096)
+    def groups_of(text: str) -> list[int]:
+        own = json.loads(text)
+        return [seen.setdefault(own.get(tag, ""), len(seen)) for tag, seen in names.items()]
+
     values, rows, clusters, groups = array("d"), array("d"), array("q"), array("q")  # lists would take 4 times as much
-    for value, row, cluster, tags in store._statistics(run.id, spec):
+    for value, row, cluster, text in samples:
         values.append(value)
-        if statistics:
+        if pooled:
             rows.extend(json.loads(row) if row else [value])
         clusters.append(int(cluster, 16) >> 1)
-        groups.append(group_of(tags) if tag else 0)
+        if names:
+            groups.extend(groups_of(text))
     table = np.array(rows or values).reshape(len(values), -1 if values else 1)
-    return Scored(np.array(values), table, np.array(clusters, np.intp), np.array(groups, np.intp), list(names))
+    columns = np.array(groups, np.intp).reshape(len(values), len(names)).T
+    by_tag = {tag: (codes, list(seen)) for (tag, seen), codes in zip(names.items(), columns, strict=True)}
+    return Scored(np.array(values), table, np.array(clusters, np.intp), by_tag)
 
 
 def reducer(summary: Summary) -> Reduce | None:
@@ -49,29 +61,36 @@ def reducer(summary: Summary) -> Reduce | None:
 
 def summarise(store: Store, run: Run, spec: str, *, rate: bool, reduce: Reduce | None) -> Estimate:
     tag = run.provenance["task"]["average_over"]
-    scored = read_scored(store, run, spec, tag, statistics=reduce is not None)
-    return estimate(scored.rows, scored.clusters, scored.groups, rate=rate, reduce=reduce)
+    scored = gather(store._statistics(run.id, spec), [tag] if tag else [], pooled=reduce is not None)
+    return estimate(scored.rows, scored.clusters, scored.groups[tag][0] if tag else None, rate=rate, reduce=reduce)
 
 
 def breakdown(store: Store, run: Run, metric: str, tag: str) -> dict[str, Estimate]:
     """Return a metric of the run for each value of a tag, such as each language. Samples without it are left out."""
     if metric not in run.metrics:
         raise InputError(f"Run {run.id} has no metric '{metric}'.{nearest(metric, run.metrics)}")
-    return Grouped(store, run, run.metrics[metric], tag).estimates()
+    return Grouped.of_metric(store, run, run.metrics[metric], [tag]).estimates(tag)
 
 
-class Grouped:
-    """One metric's scores by a tag, read once."""
+class Grouped(NamedTuple):
+    """Scores that were read once, to be summarised by each of some tags."""
 
-    def __init__(self, store: Store, run: Run, summary: Summary, tag: str) -> None:
-        self.summary, self._reduce = summary, reducer(summary)
-        self.scored = scored = read_scored(store, run, summary.spec, tag, statistics=self._reduce is not None)
-        names = sorted(zip(scored.names, itertools.count()))
-        self.members = {name: np.flatnonzero(scored.groups == code) for name, code in names if name}
+    scored: Scored
+    rate: bool
+    reduce: Reduce | None = None
 
-    def estimates(self, z: float = Z) -> dict[str, Estimate]:
+    @classmethod
+    def of_metric(cls, store: Store, run: Run, summary: Summary, tags: Sequence[str]) -> "Grouped":
+        reduce = reducer(summary)
+        return cls(gather(store._statistics(run.id, summary.spec), tags, pooled=bool(reduce)), summary.rate, reduce)
+
+    def members(self, tag: str) -> dict[str, Codes]:
+        codes, names = self.scored.groups[tag]
+        return {name: np.flatnonzero(codes == code) for name, code in sorted(zip(names, itertools.count())) if name}
+
+    def estimates(self, tag: str, z: float = Z) -> dict[str, Estimate]:
         rows, clusters = self.scored.rows, self.scored.clusters
         return {
-            group: estimate(rows[own], clusters[own], rate=self.summary.rate, reduce=self._reduce, z=z)
-            for group, own in self.members.items()
+            group: estimate(rows[own], clusters[own], rate=self.rate, reduce=self.reduce, z=z)
+            for group, own in self.members(tag).items()
         }

@@ -175,10 +175,10 @@ class Store:
         """Yield each set of tags, as JSON."""
         return (it for (it,) in self._db.execute(f"SELECT DISTINCT tags FROM samples WHERE run = {_NUMBER}", (run,)))
 
-    def _outcomes(self, run: str) -> sqlite3.Cursor:
-        """Yield the tags (as JSON), cluster and outcome of each sample that has a response."""
-        query = f"""SELECT s.tags, s.cluster, r.outcome FROM samples s JOIN responses r ON r.id = s.response
-            WHERE s.run = {_NUMBER}"""
+    def _refusals(self, run: str) -> sqlite3.Cursor:
+        """Yield, as `_statistics` does, whether each sample that has a response was refused."""
+        query = f"""SELECT r.outcome = 'refused', NULL, s.cluster, s.tags
+            FROM samples s JOIN responses r ON r.id = s.response WHERE s.run = {_NUMBER}"""
         return self._db.execute(query, (run,))
 
     def _sample_groups(self, run: str) -> sqlite3.Cursor:

@@ -1,4 +1,4 @@
-"""The calls to the SDK, which takes a second to import, and so is imported only when there is something to ask."""
+"""The calls to the SDK, which is imported only when there is something to ask."""
 
 import logging
 import re
