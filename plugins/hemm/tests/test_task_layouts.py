@@ -358,8 +358,9 @@ def test_bad_input_names_the_cause(hemm, task, files, message):
 
 def test_a_limit_opens_only_its_own_images(hemm, monkeypatch):
     write("inaturalist", {f"val/{n:05}{WORM[5:]}/{k}.jpg": picture(n * 10 + k) for n in range(20) for k in range(10)})
-    opened, original = set(), io.open
-    monkeypatch.setattr(io, "open", lambda file, *a, **k: opened.add(str(file)) or original(file, *a, **k))
+    opened = set()
+    for name, original in [("open", io.open), ("FileIO", io.FileIO)]:
+        monkeypatch.setattr(io, name, lambda file, *a, _to=original, **k: opened.add(str(file)) or _to(file, *a, **k))
     hemm("run", "-m", "constant:x", "-t", "hemm/inaturalist", "--data-dir", "data", "--limit", 10, "--metric",
          "exact-match")  # fmt: skip
     images = [Path(it) for it in opened if "inaturalist" in it and it.endswith(".jpg")]

@@ -35,11 +35,12 @@ def test_it_starts_on_loopback_and_leaves_nothing_behind(workdir):
         def generate(self, requests):
             family = [psutil.Process(driver), *psutil.Process(driver).children(recursive=True)]
             sockets = [it for each in family if each.pid not in others for it in each.net_connections()]
-            hosts = {end.ip for it in sockets for end in (it.laddr, it.raddr) if end}
+            hosts = {end.ip for it in sockets if it.laddr not in earlier for end in (it.laddr, it.raddr) if end}
             dashboards = sum("dashboard.py" in " ".join(it.cmdline()) for it in family)
             return [Reply(f"{dashboards} {' '.join(sorted(hosts))}") for _ in requests]
 
     others = {it.pid for it in before}
+    earlier = {tuple(it.laddr) for it in psutil.Process().net_connections()}  # such as another test's, to the hub
     (run,) = evaluate(Looking(), ROWS[:1], executor="ray", progress=False)
     dashboards, *hosts = replies(run).pop().split()
     assert dashboards == "0"
