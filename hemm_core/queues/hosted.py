@@ -6,16 +6,16 @@ import random
 import time
 from contextlib import suppress
 from queue import Empty, SimpleQueue
+from weakref import WeakValueDictionary
 
-from hemm_core.data.image import Image
 from hemm_core.errors import InputError
 from hemm_core.models.errors import BrokenReplyError, QuotaError, RateLimitError, TransientError
-from hemm_core.models.messages import Pairs, Request
+from hemm_core.models.messages import Request
 from hemm_core.models.model import Model
 from hemm_core.models.protocols import Ability
 from hemm_core.queues.limiter import RateLimiter
 from hemm_core.queues.loop import BackgroundLoop
-from hemm_core.queues.protocol import FATAL, Call, Finished, decode_media
+from hemm_core.queues.protocol import FATAL, Call, Finished, decode_media, is_decoded, lacks_only_checks, media_names
 from hemm_core.reporter import Reporter
 
 _AHEAD = 32
@@ -47,6 +47,7 @@ class HostedCalls:
         self._returned: list[Call] = []
         # The rest changes only on the loop.
         self._tasks: dict[Call, asyncio.Task[Finished]] = {}
+        self._turns = WeakValueDictionary[tuple[str, ...], asyncio.Lock]()
         self._stopping = False
         self._replies = self._given_up = 0
         self._announced = -math.inf
@@ -103,11 +104,7 @@ class HostedCalls:
 
     async def _call(self, call: Call) -> Finished:
         try:
-            request, takes_video = call.request, self._model.capabilities.takes_video
-            if isinstance(request, Pairs) or not all(
-                isinstance(part, Image) and part.is_checked for part in request.media
-            ):
-                request = await asyncio.to_thread(decode_media, request, takes_video=takes_video)
+            request = call.request if is_decoded(call.request) else await self._decoded(call.request)
             return await self._with_retries(call, request)
         except SystemExit as error:  # which would end the loop
             return Finished(call, InputError(f"The backend tried to end the program: {error}"))
@@ -116,6 +113,14 @@ class HostedCalls:
                 self._limiter.flying.add(call)  # so that it is not dropped with those that wait
                 self._drop_waiting()
             return Finished(call, error)
+
+    async def _decoded(self, request: Request) -> Request:
+        """Of the requests about the same pictures, the first checks them while the others wait."""
+        turn = asyncio.Lock()
+        async with self._turns.setdefault(media_names(request), turn) if lacks_only_checks(request) else turn:
+            if is_decoded(request):
+                return request
+            return await asyncio.to_thread(decode_media, request, takes_video=self._model.capabilities.takes_video)
 
     async def _with_retries(self, call: Call, request: Request) -> Finished:
         failures, free, replies = 0, _FREE_RETRIES, self._replies

@@ -76,6 +76,16 @@ def media_names(request: Request) -> tuple[str, ...]:
     return () if isinstance(request, Pairs) else tuple(media.name for media in request.media)
 
 
+def lacks_only_checks(request: Request) -> bool:
+    """Whether all that `decode_media` would do is to check pictures, each of which remembers that it has passed."""
+    return not isinstance(request, Pairs) and all(isinstance(media, Image) for media in request.media)
+
+
+def is_decoded(request: Request) -> bool:
+    """Whether the backend can get the request as it is."""
+    return not isinstance(request, Pairs) and all(isinstance(part, Image) and part.is_checked for part in request.media)
+
+
 def decode_media(request: Request, *, takes_video: bool) -> Request:
     """Return the request as the backend gets it, or raise `SampleError` for broken media."""
     if isinstance(request, Pairs):

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import time
 
+import PIL.Image
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -47,6 +48,21 @@ def test_concurrency_is_reached_and_never_passed(run):
     model = Hosted(latency=0.15)
     assert run(model, 40, concurrency=8)[0].answered == 40
     assert max(model.levels) == 8
+
+
+def test_a_picture_is_decoded_once_for_its_questions_that_wait_together(picture, monkeypatch):
+    names, checked, draft = [picture("a.png"), picture("b.png", "blue")], [], PIL.Image.Image.draft
+
+    def slow_draft(picture, mode, size):
+        if size == (1, 1):
+            checked.append(picture)
+            time.sleep(0.1)
+        return draft(picture, mode, size)
+
+    monkeypatch.setattr(PIL.Image.Image, "draft", slow_draft)
+    rows = [{"image": names[at % 2], "question": str(at), "answer": str(at)} for at in range(16)]
+    assert evaluate(Hosted(), rows, metrics="exact-match")[0].metrics["exact-match"].value == 1
+    assert len(checked) == 2
 
 
 def test_concurrency_halves_once_for_a_round_of_rate_limits_and_recovers(run, capsys):
