@@ -1,10 +1,9 @@
 """Reads a local folder of class folders a class at a time, since it may hold a million pictures."""
 
 import itertools
-import json
 
 from hemm_core import Image, PictureSeries
-from hemm_plugin_hub.rows import batches_of
+from hemm_plugin_hub.rows import batches_of, class_names, with_features
 from hemm_plugin_hub.source import Split
 
 _ONE_PAGE = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif")
@@ -14,16 +13,15 @@ def class_series(split: Split) -> list[PictureSeries]:
     """Return the samples that a split's rows give with `label` as the answer; or none, unless it is such a folder."""
     paths: list[str] = []
     labels: list[str] = []
-    for batch in (batch for file in split.files if split.local and not split.tables for batch in batches_of(file)):
-        features = json.loads((batch.schema.metadata or {}).get(b"huggingface", b"{}")).get("info", {}).get("features")
-        kinds = {name: isinstance(feature, dict) and feature.get("_type") for name, feature in (features or {}).items()}
+    files = split.files if split.local and not split.tables else ()
+    for batch, features in (each for file in files for each in with_features(batches_of(file))):
+        kinds = {name: isinstance(feature, dict) and feature.get("_type") for name, feature in features.items()}
         if kinds != {"image": "Image", "label": "ClassLabel"} or len(batch.schema.names) != 2:
             return []
         if batch["image"].null_count or batch["image"].field("bytes").null_count < batch.num_rows:
             return []
-        names = dict(enumerate(features["label"]["names"]))
         paths += batch["image"].field("path").to_pylist()
-        labels += [names.get(number, "").strip() for number in batch["label"].to_pylist()]
+        labels += [(name or "").strip() for name in class_names(batch["label"], features["label"])]
     are_files = all(path and path[0] == "/" and "::" not in path and path.lower().endswith(_ONE_PAGE) for path in paths)
     if not are_files or not all(label and label.isprintable() and label[0] != "[" for label in set(labels)):
         return []

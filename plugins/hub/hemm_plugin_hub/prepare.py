@@ -156,8 +156,9 @@ def _state(source: Source) -> str:
     """A text that changes when a local file, or one in a local folder, does. The cache holds only a picture's path."""
     assert source.path
     files, pictures = [source.path] if source.path.is_file() else [], []
+    cache = os.path.split(cache_folder().parent)
     for folder, inner, names in os.walk(source.path):
-        inner[:] = [name for name in inner if not name.startswith(".") and Path(folder, name) != cache_folder().parent]
+        inner[:] = [name for name in inner if not name.startswith(".") and (folder, name) != cache]
         files += [Path(folder, name) for name in names if not name.lower().endswith(_PICTURES)]
         pictures += [f"{folder}/{name}" for name in names if name.lower().endswith(_PICTURES)]
     stamps = sorted((str(file), (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files)

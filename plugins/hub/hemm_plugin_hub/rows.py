@@ -6,7 +6,7 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -98,12 +98,20 @@ def _declared(value: Any, feature: Any, split: Split) -> Any:
     return value
 
 
+def with_features(batches: Iterable[Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Yield one file's batches with its columns' declared types, which are read once: they name every class."""
+    features = None
+    for batch in batches:
+        if features is None:
+            metadata = json.loads((batch.schema.metadata or {}).get(b"huggingface", b"{}"))
+            features = metadata.get("info", {}).get("features") or {}
+        yield batch, features
+
+
 def _arrow_rows(split: Split, select: Sequence[str] | None) -> Iterator[dict[str, Any]]:
     first_row = 1
     for file in split.files:
-        for index, batch in enumerate(batches_of(file)):
-            metadata = json.loads((batch.schema.metadata or {}).get(b"huggingface", b"{}"))
-            features = metadata.get("info", {}).get("features", {})
+        for index, (batch, features) in enumerate(with_features(batches_of(file))):
             columns = {
                 name: _values(batch[name], features.get(name), _Place(split, file, index, first_row, (name,)))
                 for name in _selected(batch.schema.names, select, split)
@@ -111,6 +119,12 @@ def _arrow_rows(split: Split, select: Sequence[str] | None) -> Iterator[dict[str
             for values in zip(*columns.values(), strict=True):
                 yield dict(zip(columns, values, strict=True))
             first_row += batch.num_rows
+
+
+def class_names(numbers: Any, feature: dict[str, Any]) -> list[Any]:
+    """Return the name of each class in an Arrow array, or `None` for a row that has none."""
+    names = feature["names"]
+    return [names[at] if isinstance(at, int) and 0 <= at < len(names) else None for at in numbers.to_pylist()]
 
 
 def absent_like(value: Any, name: str) -> Any:
@@ -129,8 +143,7 @@ def _kind(feature: Any) -> Any:
 def _values(array: Any, feature: Any, place: _Place) -> list[Any]:
     kind, types = array.type, pa.types
     if _kind(feature) == "ClassLabel":
-        names = dict(enumerate(feature["names"]))
-        return [names.get(number) for number in array.to_pylist()]
+        return class_names(array, feature)
     if _kind(feature) in _OTHER_MEDIA:
         return [_UNREAD if valid else None for valid in array.is_valid().to_pylist()]
     if types.is_binary(kind) or types.is_large_binary(kind):
