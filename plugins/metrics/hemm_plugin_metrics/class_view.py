@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,34 @@ _SET_READERS = ("exact-set", "set-f1", "label-f1", "label-precision", "label-rec
 _READERS = (*_SET_READERS, "accuracy", "exact-match")
 _OTHER = "(no label)"
 _PEEKED, _MOST_RUNS, _MOST_ROWS, _LARGEST_MATRIX, _LONGEST_LABEL = 40, 20, 50, 15, 60
+
+
+class _Reading(NamedTuple):
+    """What the tables need of a record. Equal ones are shared, so that a large run takes little memory."""
+
+    references: tuple[str, ...]
+    choices: tuple[str, ...]
+    lettered: bool
+    read: str
+    is_right: bool
+    has_tries: bool
+
+
+class _Samples:
+    """A run's scored samples, by their readings."""
+
+    def __init__(self, records: Iterable[Record], metric: str) -> None:
+        self.readings: dict[_Reading, _Reading] = {}
+        self.each: list[tuple[str, str, _Reading]] = []
+        """With its id and its cluster."""
+        self.prompts: set[str] = set()
+        """The first two."""
+        for record in (record for record in records if record.scores[metric] is not None):
+            first, asked = (record.tries or [record])[0], (tuple(record.references), tuple(record.choices))
+            reading = _Reading(*asked, record.lettered, first.read or "", first.scores[metric] == 1, bool(record.tries))
+            self.each.append((record.id, record.cluster, self.readings.setdefault(reading, reading)))
+            if len(self.prompts) < 2:
+                self.prompts.add(record.prompt)
 
 
 class _Labelled(NamedTuple):
@@ -46,22 +74,23 @@ def _with_reader(store: Store, run: Run) -> Run | None:
     if not (name := next((name for name in _READERS if name in readers), None)):
         return None
     run = run.with_metrics([readers[name]])
-    records = list(store.records(run, [id for id, *_ in itertools.islice(store.scores(run, name), _PEEKED)]))
-    return run if records and _labels(records, name in _SET_READERS, is_whole=len(records) < _PEEKED) else None
+    first = _Samples(store.records(run, [id for id, *_ in itertools.islice(store.scores(run, name), _PEEKED)]), name)
+    return run if first.each and _labels(first, name in _SET_READERS, is_whole=len(first.each) < _PEEKED) else None
 
 
-def _labels(records: Sequence[Record], reads_sets: bool, *, is_whole: bool = True) -> list[str]:
+def _labels(samples: _Samples, reads_sets: bool, *, is_whole: bool = True) -> list[str]:
     """Return the labels that all these samples share, or nothing if they are not samples of classes."""
-    choices = {frozenset(record.choices) for record in records}
+    readings, count = list(samples.readings), len(samples.each)
+    choices = {frozenset(reading.choices) for reading in readings}
     if choices != {frozenset[str]()}:
-        is_shared = len(choices) == 1 and (records[1:] or not records[0].lettered)
-        return list(records[0].choices) if is_shared else []
+        is_shared = len(choices) == 1 and (count > 1 or not readings[0].lettered)
+        return list(readings[0].choices) if is_shared else []
     if reads_sets:
-        return sorted({part.strip() for each in records for text in each.references for part in SEPARATOR.split(text)})
-    answers = {key(record.references[0]): record.references[0] for record in records}
-    are_plain = all(len(each.references) == 1 and len(each.references[0]) <= _LONGEST_LABEL for each in records)
-    asks_one_thing = len({record.prompt for record in records}) == 1 or len(answers) <= 2
-    recur = not is_whole or 1 < len(answers) < len(records) * 0.7
+        return sorted({part.strip() for each in readings for text in each.references for part in SEPARATOR.split(text)})
+    answers = {key(reading.references[0]): reading.references[0] for reading in readings}
+    are_plain = all(len(each.references) == 1 and len(each.references[0]) <= _LONGEST_LABEL for each in readings)
+    asks_one_thing = len(samples.prompts) == 1 or len(answers) <= 2
+    recur = not is_whole or 1 < len(answers) < count * 0.7
     return sorted(answers.values(), key=lambda label: (label.isdecimal() and len(label), label)) * (
         are_plain and asks_one_thing and recur
     )
@@ -69,38 +98,34 @@ def _labels(records: Sequence[Record], reads_sets: bool, *, is_whole: bool = Tru
 
 def _tables(store: Store, run: Run) -> list[Table]:
     (metric,) = run.metrics
-    records = [record for record in store.records(run) if record.scores[metric] is not None]
-    if not (names := _labels(records, metric in _SET_READERS)):
+    scored = _Samples(store.records(run), metric)
+    if not (names := _labels(scored, metric in _SET_READERS)):
         return []
     labels = LabelSet(names)
     if len(labels.spellings) < len(names):  # labels that differ in punctuation alone, such as A+ and A-
-        spellings, samples = {name: name for name in names}, list(_as_written(records))
+        spellings, sets = {name: name for name in names}, {each: _as_written(each) for each in scored.readings}
     else:
         spellings = {key(name): name for name in names}
-        samples = list(_labelled(records, labels, metric))
-    tables = [_by_class(run, samples, spellings, has_tries=bool(records[0].tries))]
+        sets = {each: _as_read(each, labels, metric) for each in scored.readings}
+    samples = [_Labelled(id, cluster, *sets[each]) for id, cluster, each in scored.each if sets[each][0]]
+    tables = [_by_class(run, samples, spellings, has_tries=any(each.has_tries for each in scored.readings))]
     if all(len(sample.true) == 1 and len(sample.said) <= 1 for sample in samples):
         tables.append(_confusions(run, samples, spellings))
     return tables
 
 
-def _as_written(records: Iterable[Record]) -> Iterator[_Labelled]:
-    for record in records:
-        read = (record.tries or [record])[0].read or ""
-        said = {read} & set(record.choices) or set(read.split(", ")) & set(record.choices)
-        yield _Labelled(record.id, record.cluster, set(record.references), said)
+def _as_written(reading: _Reading) -> tuple[set[str], set[str]]:
+    choices = set(reading.choices)
+    return set(reading.references), {reading.read} & choices or set(reading.read.split(", ")) & choices
 
 
-def _labelled(records: Iterable[Record], labels: LabelSet, metric: str) -> Iterator[_Labelled]:
-    """Go by what the metric read, so that the tables agree with the score."""
-    for record in records:
-        first, true = (record.tries or [record])[0], labels.listed(record.references)
-        said = labels.named(first.read or "")
-        if metric not in _SET_READERS:  # any one of the references is right
-            true = said & true if len(said & true) == 1 else set(sorted(true)[:1])
-            said = true if first.scores[metric] == 1 else said - true if len(said) == 1 else set()
-        if true:
-            yield _Labelled(record.id, record.cluster, true, said)
+def _as_read(reading: _Reading, labels: LabelSet, metric: str) -> tuple[set[str], set[str]]:
+    """Return the true labels and the reply's. They go by what the metric read, so that the tables agree with it."""
+    true, said = labels.listed(reading.references), labels.named(reading.read)
+    if metric not in _SET_READERS:  # any one of the references is right
+        true = said & true if len(said & true) == 1 else set(sorted(true)[:1])
+        said = true if reading.is_right else said - true if len(said) == 1 else set()
+    return true, said
 
 
 def _behind(run: Run, ids: Sequence[str]) -> SampleIds:
