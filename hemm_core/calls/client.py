@@ -75,9 +75,9 @@ class Client:
             self._callers[remote] = caller
         if ability not in self.loaded:
             self.loaded[ability] = self._callers[remote].load(ability)
-        queue, settings = self._callers[remote].open(ability), self.model.settings
-        caches = getattr(self.model.backend, "caches_prompts", False) and ability in ("generate", "choose")
-        return WritersFirst(queue, settings.concurrency) if caches and settings.prompt_cache else queue
+        queue = self._callers[remote].open(ability)
+        caches = self.model.caches_prompts and ability in ("generate", "choose")
+        return WritersFirst(queue, self.model.settings.concurrency) if caches else queue
 
     def settle(self) -> None:
         """End an `ask` that was cut short, keeping the replies that arrive within a short grace."""

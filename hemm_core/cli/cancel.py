@@ -5,7 +5,7 @@ import sys
 import click
 
 from hemm_core.api.housekeeping import cancel
-from hemm_core.cli.common import json_option, results_only, store_option
+from hemm_core.cli.common import json_option, options_option, results_only, store_option
 from hemm_core.cli.output import print_json
 from hemm_core.options import parse_pairs
 from hemm_core.run.results import PARTIAL
@@ -15,14 +15,7 @@ from hemm_core.terminal import printable
 
 @click.command("cancel")
 @click.argument("names", nargs=-1, required=True, metavar="JOB…")
-@click.option(
-    "-o",
-    "--option",
-    "options",
-    multiple=True,
-    metavar="KEY=VALUE",
-    help="An option for the job's model, such as api_key.",
-)
+@options_option("An option for the job's model, such as api_key.")
 @click.option("--forget", "only_forget", is_flag=True, help="Do not tell the service: for a job that it has lost.")
 @store_option
 @json_option

@@ -42,6 +42,10 @@ executor_option = click.option(
 )
 
 
+def options_option(help: str) -> Callable[[Command], Command]:
+    return click.option("-o", "--option", "options", multiple=True, metavar="KEY=VALUE", help=help)
+
+
 def batch_options(command: Command) -> Command:
     batch = click.option("--batch", is_flag=True, help="Ask hosted models in batch jobs: half the price, within a day.")
     no_wait = click.option(

@@ -12,6 +12,7 @@ from hemm_core.cli.common import (
     given,
     json_option,
     metric_option,
+    options_option,
     results_only,
     selection_options,
     store_option,
@@ -33,14 +34,7 @@ from hemm_core.cli.output import print_json, warn
     metavar="TASK",
     help="A task, suite, task file, data file or folder. Repeatable.",
 )
-@click.option(
-    "-o",
-    "--option",
-    "options",
-    multiple=True,
-    metavar="KEY=VALUE",
-    help="An option for the models, as in max_tokens=64. Repeatable.",
-)
+@options_option("An option for the models, as in max_tokens=64. Repeatable.")
 @metric_option
 @selection_options
 @click.option("--repeats", type=click.IntRange(1), metavar="N", help="Ask each sample N times.")

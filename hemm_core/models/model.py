@@ -125,6 +125,11 @@ class Model:
         """Whether each video is followed by its sound."""
         return self.capabilities.hears_video if self.settings.sound is None else self.settings.sound
 
+    @property
+    def caches_prompts(self) -> bool:
+        """Whether to plan for the service's prompt cache. A backend may learn late that its server has none."""
+        return self.settings.prompt_cache and getattr(self.backend, "caches_prompts", False)
+
     def check_accepts(self, needed: Mapping[Feature, str]) -> None:
         """Raise `InputError` unless the backend accepts these features. With each is what needs it."""
         for feature in (feature for feature in needed if feature not in self.capabilities.accepts):

@@ -52,9 +52,7 @@ class Bill:
 
     def _with_prompt_cache(self, low: Tokens, high: Tokens) -> tuple[Tokens, Tokens]:
         """At best, all that a request shares with the one before it is read. At worst it is written, and never read."""
-        model = self._job.model
-        caches = model.settings.prompt_cache and getattr(model.backend, "caches_prompts", False)
-        share = self._shared / self._guess if caches else 0
+        share = self._shared / self._guess if self._job.model.caches_prompts else 0
         written = int(min(share, 1 - share) * high.input)
         return low._replace(cache_read=int(share * low.input)), high._replace(cache_write=written)
 
