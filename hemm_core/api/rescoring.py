@@ -135,7 +135,8 @@ def score_file(
             label or implied.model or Path(path).stem, None, CommonOptions(), {"predictions": task.spec or path}
         )
         workers, provenance = open_workers(executor, reporter, stack), Job(model, samples, metrics).provenance(settings)
-        with disk_errors(folder), Writer(folder) as store, previews(samples, store.previews, reporter):
+        with disk_errors(folder), Writer(folder) as store, previews(samples, store.previews, reporter) as start:
+            start()
             fingerprint = digest("predictions", task.spec or path, task.name, samples.digest)
             rows = samples.rows()
             run = OpenRun.start(store, fingerprint, (model.label, task.name, kind.name), provenance, rows)

@@ -35,10 +35,11 @@ class ExactMatch:
     info = MetricInfo(low=0, high=1, rate=True, reads=True, version="2")
 
     def score(self, cases: Sequence[Case], context: Context) -> list[Score]:
-        return [self._score(case) if plain(case.prediction) else _UNREADABLE for case in cases]
+        return list(map(self._score, cases))
 
     def _score(self, case: Case) -> Score:
-        reply = plain(case.prediction)
+        if not (reply := plain(case.prediction)):
+            return _UNREADABLE
         if set(case.choices).isdisjoint(case.references):
             is_right = any(is_same(case.prediction, reference) for reference in case.references)
             return Score(float(is_right), read=reply[:_LONGEST_READ])

@@ -48,6 +48,8 @@ def split_thinking(text: str) -> tuple[str | None, str]:
     Args:
         text: The reply as the model wrote it.
     """
+    if "<" not in text and not _BOUNDARY.search(text := text.strip()):
+        return None, text
     text = _MARKER.sub("", text).strip()
     thoughts: list[str] = []
     spoken: list[str] = []

@@ -95,10 +95,15 @@ def _respond(job: Job, client: Client, refresh: int | None, results: Results) ->
     newest_before = store.newest_response() if job.model.cached_since is None else job.model.cached_since
     tally, from_cache = Tally(job, reporter), 0
     try:
-        with previews(samples, store.previews, reporter), reporter.stage(job.title, samples.count, len(run.responded)):
+        with (
+            previews(samples, store.previews, reporter) as start_previews,
+            reporter.stage(job.title, samples.count, len(run.responded)),
+        ):
             for count, result in enumerate(samples.kind.run(samples.without(run.responded), client)):
-                if not count and job.model.hosted(job.ability):  # scoring needs it, and the waits leave time for it
-                    threading.Thread(target=importlib.import_module, args=["scipy.special"]).start()
+                if not count:  # any sooner, these would hold up the first requests
+                    start_previews()
+                    if job.model.hosted(job.ability):  # scoring needs it, and the waits leave time for it
+                        threading.Thread(target=importlib.import_module, args=["scipy.special"]).start()
                 if isinstance(result.response, SampleError):
                     run.fail(result.sample.position, str(result.response))
                 else:

@@ -28,6 +28,8 @@ def is_blank(value: Any) -> bool:
 
 def cell_text(value: Any, column: str) -> str:
     """Return a cell as text. `column` is named in the error."""
+    if type(value) is str and value.isascii():
+        return value.strip()
     if isinstance(value, list | tuple | dict | Media | bytes):
         raise ValueError(f"'{column}' should be text, not a {type(value).__name__}")
     if is_blank(value):
@@ -40,6 +42,8 @@ def cell_text(value: Any, column: str) -> str:
 
 def cell_items(value: Any, column: str) -> list[Any]:
     """Return a cell as a list, which a table writes as a JSON array. Blanks are dropped, unless they are choices."""
+    if value is None and column != "choices":
+        return []
     if isinstance(value, str) and value.lstrip().startswith("["):
         try:
             value = json.loads(value, parse_float=WrittenNumber) if column != "answer" or '"' in value else value
@@ -109,6 +113,8 @@ def take_references(values: dict[str, Any], choices: tuple[str, ...]) -> tuple[t
 
 def _answers(cell: Any, column: str) -> list[str]:
     """A list of numbers, such as a box, is one answer. Only a column with a plural name lists numbers as rivals."""
+    if cell is None:
+        return []
     items = [cell] if column == "answer" and _is_numbers(cell) and cell[1:] else cell_items(cell, column)
     if column == "answer" and _is_quoted_box(items):
         return [f"[{', '.join(items)}]"]

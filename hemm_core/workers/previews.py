@@ -1,9 +1,10 @@
 """Makes previews beside the run, never in a request's way."""
 
+import functools
 import os
 import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
@@ -28,15 +29,18 @@ _Preview = tuple[str, AnyMedia]
 
 
 @contextmanager
-def previews(samples: "SampleSet", files: Files, reporter: Reporter) -> Iterator[None]:
-    """Make the missing previews meanwhile, and wait for them at the end. If cut short, the next run goes on."""
+def previews(samples: "SampleSet", files: Files, reporter: Reporter) -> Iterator[Callable[[], object]]:
+    """Give a function that starts on the missing previews, and wait for them at the end.
+
+    If that is cut short, the next run goes on.
+    """
     stop = threading.Event()
     with ThreadPoolExecutor(1, "previews") as thread:
-        making = thread.submit(_make_missing, samples, files, stop)
+        start = functools.cache(lambda: thread.submit(_make_missing, samples, files, stop))
         try:
-            yield
+            yield start
             with reporter.stage("Making previews"):
-                failure = making.exception()
+                failure = start().exception()
         finally:
             stop.set()
     if failure:

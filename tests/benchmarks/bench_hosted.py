@@ -42,6 +42,10 @@ REPLY = {
 class Measured(NamedTuple):
     seconds: float
     megabytes: float
+    before: float
+    """Seconds until the server had the first request."""
+    after: float
+    """Seconds from its last reply until the process had ended."""
 
 
 class Server:
@@ -49,6 +53,7 @@ class Server:
 
     def __init__(self):
         self.latency, self.calls = 0, 0
+        self.first_request = self.last_reply = None
         loop = asyncio.new_event_loop()
         server = loop.run_until_complete(asyncio.start_server(self.serve, "127.0.0.1", limit=1 << 20))
         self.url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
@@ -64,8 +69,10 @@ class Server:
                     continue
                 sent = await reader.readexactly(int(re.search(rb"(?i)content-length: (\d+)", head)[1]))
                 self.calls += len(sent) > 50_000  # only a request with its picture counts
+                self.first_request = self.first_request or time.perf_counter()
                 await asyncio.sleep(self.latency)
                 writer.write(reply)
+                self.last_reply = time.perf_counter()
         except (asyncio.IncompleteReadError, ConnectionError):
             writer.close()
 
@@ -101,7 +108,7 @@ class Bench:
         )
 
     def measure(self, name, command, calls, **environment):
-        self.server.calls = 0
+        self.server.calls, self.server.first_request, self.server.last_reply = 0, None, None
         left_out = ("OPENAI", "INSPECT", "PYTHONDONTWRITEBYTECODE")  # an installed package has its bytecode
         environment = {key: value for key, value in os.environ.items() if not key.startswith(left_out)} | environment
         with tempfile.TemporaryFile("w+") as log:
@@ -114,8 +121,15 @@ class Bench:
                 sys.exit(f"{name} made {self.server.calls} calls of {calls}, with status {status}:\n{log.read()}")
         megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
         busy = usage.ru_utime + usage.ru_stime
-        print(f"{name}: {calls} calls, {seconds:.2f} s, {busy:.2f} s of CPU, {megabytes:.0f} MB", file=sys.stderr)
-        return Measured(seconds, megabytes)
+        before = (self.server.first_request or started) - started
+        measured = Measured(seconds, megabytes, before, started + seconds - (self.server.last_reply or started))
+        print(f"{name}: {calls} calls, {phases(measured)}, {busy:.2f} s of CPU, {megabytes:.0f} MB", file=sys.stderr)
+        return measured
+
+
+def phases(measured):
+    calling = measured.seconds - measured.before - measured.after
+    return f"{measured.before:.2f} + {calling:.2f} + {measured.after:.2f} s"
 
 
 def floor(count):

@@ -1,6 +1,8 @@
 """Thought and answer, in the marks of each family of models."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from hemm_core.metrics.thinking import split_thinking
 
@@ -34,3 +36,8 @@ HARMONY = "<|channel|>analysis<|message|>maybe A"
 def test_thought_and_answer_are_split(reply, thinking, answer):
     assert split_thinking(reply) == (thinking, answer)
     assert split_thinking(answer) == (None, answer)
+
+
+@given(st.lists(st.sampled_from([" ", "\n", "B", "analysis", "Maybe ", "assistantfinal", "[THINK]", "◁/think▷"])))
+def test_a_closing_marker_changes_nothing(parts):
+    assert split_thinking("".join(parts)) == split_thinking("".join(parts) + "<|end|>")

@@ -1,9 +1,10 @@
 """A request's conversation in the format of Chat Completions, or of the Responses API."""
 
 import asyncio
-import base64
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
+
+from pybase64 import b64encode_as_string
 
 from hemm_core import Audio, Image, Prompt
 
@@ -61,10 +62,10 @@ def _part(
     if isinstance(said, str):
         return {"type": "input_text" if responses else "text", "text": said}
     if isinstance(said, Audio):
-        sound = {"data": base64.b64encode(next(sounds)).decode(), "format": "wav"}
+        sound = {"data": b64encode_as_string(next(sounds)), "format": "wav"}
         return {"type": "input_audio", "input_audio": sound}
     data, kind = next(pictures)
-    url = f"data:{kind};base64,{base64.b64encode(data).decode()}"
+    url = f"data:{kind};base64,{b64encode_as_string(data)}"
     if responses:
         return {"type": "input_image", "image_url": url, "detail": detail or "auto"}
     return {"type": "image_url", "image_url": {"url": url} | ({"detail": detail} if detail else {})}
