@@ -75,7 +75,10 @@ def render(store: Store, content: Content, folder: Path, folder_name: str) -> Pa
         updated=max(run.updated for run in lineup.runs)[:10],
         version=importlib.metadata.version("hemm-plugin-report"),
     )
-    recipes = {run.id: json.dumps(shareable(run.to_json()), indent=2, ensure_ascii=False) for run in lineup.runs}
+    recipes = [
+        (f"{run.id}: {run.model} on {run.task}", json.dumps(shareable(run.to_json()), indent=2, ensure_ascii=False))
+        for run in lineup.runs
+    ]
     boards = [charts.board_data(*each) for each in zip(content.boards, content.profiles, training, strict=True)]
     packed = {"boards": pack(boards), "downloads": pack(downloads), "recipes": pack(recipes)}
     packed["panels"] = pack(panels, private=False)

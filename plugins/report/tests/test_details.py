@@ -150,3 +150,12 @@ def test_other_scripts_tiny_scores_and_a_narrow_phone(run, scripted, write_rows,
     expect(board.locator(".verdict")).to_contain_text("are level, at 0.000")
     expect(board.locator("td.rank")).to_have_text(["1"] * 3)
     assert max(map(float, board.locator(".axis text").all_text_contents())) >= 0.1
+
+
+def test_each_runs_recipe_can_be_chosen(run, knows, quiz, report):
+    run([knows("x", 1), knows("y", 2)], quiz(count=4))
+    page = report()
+    page.get_by_text("How each run was made").click()
+    expect(page.locator("#run option")).to_have_text([re.compile(f": {model} on quiz") for model in "xy"])
+    page.select_option("#run", index=1)
+    expect(page.locator("#provenance pre")).to_contain_text('"model": "y"')

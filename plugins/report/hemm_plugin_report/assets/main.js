@@ -83,7 +83,11 @@ async function openFinding(link) {
   else $("#found").textContent = `These samples need the folder ${data.folder} beside this page.`;
 }
 
-const showRecipe = async () => ($("#provenance pre").textContent = (await recipes())[$("#run").value]);
+async function showRecipe() {
+  const runs = await recipes();
+  if (!$("#run").length) fill($("#run"), runs.map(([name], at) => [at, name]));
+  $("#provenance pre").textContent = runs[$("#run").value][1];
+}
 
 /** Sorts by a column: figures from the largest, text from A, and the other way on a second press. */
 function sortTable(head) {

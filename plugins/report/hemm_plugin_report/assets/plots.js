@@ -41,7 +41,8 @@ function names(spots, width) {
         top: Math.max(0, Math.min(y + (lines * 1.15 - 0.5) * LABEL_HEIGHT, PLOT.height - PLOT.bottom - LABEL_HEIGHT + 4)),
       })),
     );
-    const box = places.reduce((best, place) => (covered(place) < covered(best) ? place : best));
+    const overlaps = places.map(covered);
+    const box = places[overlaps.indexOf(Math.min(...overlaps))];
     taken.push(box);
     const [x2, y2] = [Math.max(box.left, Math.min(x, box.left + box.width)), box.top + LABEL_HEIGHT / 2];
     const pointer = Math.abs(y2 - y) > 1.5 * LABEL_HEIGHT && shape("line", { class: "pointer", x1: x, y1: y, x2, y2 });
