@@ -1,13 +1,10 @@
 """Starts `hemm` as a process of its own."""
 
-import atexit
 import gc
 
 
 def start() -> None:
-    # Looking for cycles among the objects of imports would take a tenth of the start, and nearly all of the exit.
-    gc.set_threshold(10_000)
-    atexit.register(gc.freeze)
+    gc.set_threshold(10_000)  # imports make many lasting objects, which are not worth searching for cycles
     from hemm_core.cli.main import main
 
     main(prog_name="hemm")
