@@ -84,7 +84,7 @@ class Votes:
         with self._errors():
             path = store.plugin_folder("arena") / "votes.sqlite"
             absent = store.read_only and not path.exists()
-            self._db = sqlite3.connect(":memory:" if absent else path, patience, check_same_thread=False)
+            self._db = sqlite3.connect(":memory:" if absent else path, timeout=patience, check_same_thread=False)
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
             if version > _FORMAT:
                 raise InputError(f"{path} was written by a newer arena (format {version}). Upgrade hemm-plugin-arena.")
