@@ -26,6 +26,7 @@ PICTURES = 1000
 LATENCY = 0.2
 MANY = 10_000
 INSPECT, LMMS_EVAL = f"Inspect {peers.VERSIONS['inspect-ai']}", f"lmms-eval {peers.VERSIONS['lmms-eval']}"
+PHASES = "Of that: before the first request + calling + after the last reply"
 THROUGH_SDK = {"OPENAI_ORG_ID": "none"}
 """With this, hemm calls a plain server as it calls one with TLS."""
 
@@ -146,6 +147,7 @@ def few_slow_calls(bench, with_peers):
     others = ", ".join(f"{name} {taken.seconds / floor(PICTURES):.2f}" for name, taken in times.items())
     measured = f"{ours.seconds / floor(PICTURES):.2f} times ({others})"
     report(f"{PICTURES:,} hosted calls of 200 ms, 32 at a time", f"the floor of {floor(PICTURES)} s", measured)
+    report(PHASES, f"a bare SDK loop: {phases(bare)}", phases(ours))
     if with_peers:
         again, theirs = bench.hemm(PICTURES, "few0", 0).seconds, bench.peer(peers.inspect, PICTURES, 0).seconds
         report(
@@ -157,17 +159,20 @@ def few_slow_calls(bench, with_peers):
 
 def many_slow_calls(bench, with_peers):
     bench.server.latency = LATENCY
-    ours, least = bench.hemm(MANY, "many").seconds, bench.peer(peers.least_loop, MANY).seconds
-    measured = f"{ours / floor(MANY):.2f} times (the least loop {least / floor(MANY):.2f})"
+    ours, least = bench.hemm(MANY, "many"), bench.peer(peers.least_loop, MANY)
+    measured = f"{ours.seconds / floor(MANY):.2f} times (the least loop {least.seconds / floor(MANY):.2f})"
     report(f"{MANY:,} hosted calls of 200 ms, 32 at a time", f"the floor of {floor(MANY)} s", measured)
+    report(PHASES, f"the least loop: {phases(least)}", phases(ours))
 
 
 def instant_calls(bench, with_peers):
     bench.server.latency = 0
-    bare, ours = MANY / bench.peer(peers.bare_loop, MANY).seconds, MANY / bench.hemm(MANY, "instant").seconds
-    work, against = f"{MANY:,} hosted calls at no latency", f"a bare SDK loop: {bare:.0f} a second"
-    least = MANY / bench.peer(peers.least_loop, MANY).seconds
-    report(work, against, f"{ours / bare:.1f} times its rate ({ours:.0f} a second; the least loop {least / bare:.1f})")
+    bare, ours = bench.peer(peers.bare_loop, MANY).seconds, bench.hemm(MANY, "instant")
+    least = bench.peer(peers.least_loop, MANY)
+    work, against = f"{MANY:,} hosted calls at no latency", f"a bare SDK loop: {MANY / bare:.0f} a second"
+    aside = f"{MANY / ours.seconds:.0f} a second; the least loop {bare / least.seconds:.1f}"
+    report(work, against, f"{bare / ours.seconds:.1f} times its rate ({aside})")
+    report(PHASES, f"the least loop: {phases(least)}", phases(ours))
 
 
 if __name__ == "__main__":

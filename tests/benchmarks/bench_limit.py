@@ -21,13 +21,13 @@ SPECIES, EACH, LIMIT = 10_000, 10, 100
 HEMM = """
 import atexit, sys
 from hemm_core import Image
-from hemm_core.cli.main import main
+from hemm_core.__main__ import start
 
 opened, read = set(), Image.read
 sys.addaudithook(lambda event, args: event == "open" and "/val/" in str(args[0]) and opened.add(str(args[0])))
 Image.read = lambda image: (image.path or opened.add(image.name), read(image))[1]  # those that are not files
 atexit.register(lambda: print(len(opened)))
-main()
+start()
 """
 
 BARE = f"""
