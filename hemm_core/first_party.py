@@ -11,12 +11,12 @@ from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from hemm_core.registry import packaged_yaml
+import yaml
 
 
 def first_party_folders() -> dict[str, dict[str, list[str]]]:
     """Return what each first-party plugin gives, by its folder under plugins/."""
-    folders: dict[str, dict[str, list[str]]] = packaged_yaml(Path(__file__).with_name("first_party.yaml"))
+    folders: dict[str, dict[str, list[str]]] = yaml.safe_load(Path(__file__).with_name("first_party.yaml").read_bytes())
     return folders
 
 

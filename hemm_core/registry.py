@@ -115,12 +115,8 @@ def yaml_entries(folder: Path) -> list[Entry]:
     Args:
         folder: Its `*.yaml` files are listed.
     """
-    files = ((str(path), packaged_yaml(path)) for path in folder.glob("*.yaml"))
-    return sorted(Entry(values["name"], values["summary"], path, values.get("suites", ())) for path, values in files)
-
-
-def packaged_yaml(path: Path) -> Any:
-    """Read a file that came with a package, and so needs none of the limits on a user's."""
     import yaml
 
-    return yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    files = ((str(path), yaml.load(path.read_bytes(), loader)) for path in folder.glob("*.yaml"))
+    return sorted(Entry(values["name"], values["summary"], path, values.get("suites", ())) for path, values in files)

@@ -1,6 +1,7 @@
 """Skill profiles: a board's scores by the tags of its tasks or, for one task, of its samples."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -53,7 +54,7 @@ class Profiler:
         except InputError:  # a pooled metric whose plugin is not installed here
             self._skipped.append(f"{board.metric} on {board.task}")
             return {}
-        return {tag: dict(sorted(values.items())) for tag, values in profile.items() if values}
+        return {tag: dict(sorted(values.items(), key=_by_name)) for tag, values in profile.items() if values}
 
     @property
     def left_out(self) -> list[str]:
@@ -102,7 +103,15 @@ def _by_task_tags(board: Board) -> Profile:
             entrant.model: mean([entrant.scores[task] for task in tasks], board.style) for entrant in board.entrants
         }
 
-    return {tag: {value: scores(tasks) for value, tasks in sorted(values.items())} for tag, values in groups.items()}
+    return {
+        tag: {value: scores(tasks) for value, tasks in sorted(values.items(), key=_by_name)}
+        for tag, values in groups.items()
+    }
+
+
+def _by_name(group: tuple[str, object]) -> list[str]:
+    """So that `grade 2` comes before `Grade 10`."""
+    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", group[0].casefold())]
 
 
 def profile_table(board: Board, profile: Profile) -> Table:

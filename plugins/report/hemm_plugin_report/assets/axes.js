@@ -30,7 +30,7 @@ function logScale(least, most, wanted) {
   return { ticks, at: (value) => (Math.log10(value) - first) / (last - first), label: plainNumber };
 }
 
-const plainNumber = (number) => number.toLocaleString("en", { maximumFractionDigits: 8 });
+const plainNumber = (number) => number.toFixed(8).replace(/\.?0+$/, "").replace(/\d+/, count);
 
 /** The scale of a board's scores, wide enough for the intervals of `points`. */
 function scoreScale(board, points, wanted) {

@@ -21,8 +21,7 @@ function profileChart(holder, board, width) {
     const dots = lane(scale, points, (point) => models.indexOf(point.model), models.length, many ? 3 : 4);
     return [element("div", { className: "group" }, label), element("div", { className: "dots", style: `min-height: ${(many ? 7 : 10) * models.length + 18}px` }, dots)];
   };
-  const inOrder = groups.toSorted(([a], [b]) => a.localeCompare(b, "en", { numeric: true }));
-  holder.replaceChildren(...inOrder.flatMap(row), element("div", {}), element("div", {}, laneAxis(scale)));
+  holder.replaceChildren(...groups.flatMap(row), element("div", {}), element("div", {}, laneAxis(scale)));
   pickOut(holder.closest(".card"));
 }
 

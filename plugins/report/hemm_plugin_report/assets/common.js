@@ -3,7 +3,8 @@
 const $ = (selector, root = document) => root.querySelector(selector);
 const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
 const unique = (items) => [...new Set(items)];
-const count = (number) => number.toLocaleString("en");
+// Not `toLocaleString`, whose first use takes a tenth of the time in which the page opens.
+const count = (whole) => String(whole).replace(/\B(?=(\d{3})+$)/g, ",");
 
 /** Makes an element. Strings among the children become text, never markup; empty children are dropped. */
 function element(tag, properties, ...children) {
