@@ -154,7 +154,8 @@ def _inspect(media: Video | Audio) -> tuple[str | None, int, Callable[[], bytes]
     media.frames(1)
     data = b"" if media.path else media.read()
     with av.open(str(media.path) if media.path else io.BytesIO(data), "r") as container:
-        name, codec = container.format.name.partition(",")[0], container.streams.video[0].codec.canonical_name
+        name = container.format.name.partition(",")[0]
+        codec = container.streams.video[0].codec_context.codec.canonical_name
     kind = "video/webm" if name == "matroska" and codec in ("vp8", "vp9", "av1") else _VIDEO_TYPES.get(name)
     return kind, media.path.stat().st_size if media.path else len(data), media.read
 

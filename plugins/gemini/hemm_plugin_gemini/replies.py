@@ -71,8 +71,8 @@ def read_drawing(answer: dict[str, Any], details: dict[str, Any]) -> Drawing:
     for part in reversed(_parts(answer, thought=False)):
         match part:
             case {"inlineData": {"data": str(picture)}} if picture:
-                try:
-                    return replace(drawing, image=Image(base64.urlsafe_b64decode(picture)))
+                try:  # Google's JSON may use either alphabet
+                    return replace(drawing, image=Image(base64.b64decode(picture.replace("-", "+").replace("_", "/"))))
                 except ValueError:
                     return replace(drawing, failed=True, reason="The image in the service's reply is not in base64.")
     if reply.outcome == "refused" or (reply.outcome == "ok" and reply.text):

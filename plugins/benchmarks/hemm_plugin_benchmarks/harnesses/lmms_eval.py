@@ -53,7 +53,7 @@ def load(options: FileOptions, context: LoadContext) -> Iterator[Sample]:
                 empty += sample.fields["prediction"] == ""
                 yield sample
     if empty:
-        context.warn(f"{empty:,} replies are empty, and count as wrong. lmms-eval logs some failed calls like that.")
+        context.warn(f"An empty reply counts as wrong, and the log has {empty:,}. Some may be calls that failed.")
 
 
 def _results(path: Path) -> Any:

@@ -142,8 +142,9 @@ def _film(frames: Sequence[_Stored]) -> bytes:
     pictures, film = _contents(frames), io.BytesIO()
     with av.open(film, "w", format="avi", options={"fflags": "+bitexact"}) as container:
         stream = container.add_stream("mjpeg", rate=_FRAMES_A_SECOND)
-        stream.width, stream.height = PIL.Image.open(io.BytesIO(pictures[0]), formats=["JPEG"]).size
-        stream.pix_fmt = "yuvj420p"
+        codec = stream.codec_context
+        codec.width, codec.height = PIL.Image.open(io.BytesIO(pictures[0]), formats=["JPEG"]).size
+        codec.pix_fmt = "yuvj420p"
         for index, picture in enumerate(pictures):
             packet = av.Packet(picture)
             packet.stream, packet.time_base, packet.is_keyframe = stream, Fraction(1, _FRAMES_A_SECOND), True
