@@ -136,6 +136,8 @@ def test_overlap_with_a_training_file_or_folder(hemm, photos, write_rows, simula
     }
     assert overlap("train") == by_picture
     assert overlap(training) == by_picture | {"p0": ("same sample", "a.png"), "sum": ("same sample", "sum")}
+    near = write_rows([{"id": "c", "image": "train/deep/c.JPG", "question": "What is it?"}], "near.jsonl")
+    assert overlap(near) == {"p2": ("same question, near picture", "c")}
     Path("empty").mkdir()
     assert "has no pictures" in hemm("audit", task, "--against", "empty", code=2).err
 

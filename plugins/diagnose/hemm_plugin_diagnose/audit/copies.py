@@ -75,9 +75,10 @@ def _overlap(items: Sequence[Item], training: Sequence[Item], look_of: Mapping[s
     def keys(item: Item) -> dict[str, list[Hashable]]:
         """What may match, from the closest kind of match down. Another template leaves a question the same."""
         digests = [media.digest for media in item.media if media.digest]
-        whole = [_asked(item._replace(choices=() if digests else item.choices), look_of, [item.question])]
+        whole = [item._replace(choices=() if digests else item.choices)] if item.question else []
         return {
-            "same sample": whole if item.question else [],
+            "same sample": [_asked(each, {}, [item.question]) for each in whole],
+            "same question, near picture": [_asked(each, look_of, [item.question]) for each in whole],
             "same picture": list(digests),
             "near picture": [look_of.get(digest, digest) for digest in digests],
         }
