@@ -16,7 +16,8 @@ import yaml
 
 def first_party_folders() -> dict[str, dict[str, list[str]]]:
     """Return what each first-party plugin gives, by its folder under plugins/."""
-    folders: dict[str, dict[str, list[str]]] = yaml.safe_load(Path(__file__).with_name("first_party.yaml").read_bytes())
+    text = Path(__file__).with_name("first_party.yaml").read_bytes()
+    folders: dict[str, dict[str, list[str]]] = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     return folders
 
 

@@ -102,13 +102,15 @@ def _list_runs(store: str | None, as_json: bool) -> None:
         click.echo(f"No runs in {store_folder(store)} yet.")
     else:
         rows = [["Run", "Updated (UTC)", "Model", "Task", "Samples", "Scores"]]
+        also_named = {run.id: run.labels for run in stored if run.labels[1:]}
         for run in runs:
             scores = [_score(name, summary) for name, summary in run.metrics.items() if summary.value is not None]
             answered, total = run.samples - run.failed - run.cut, run.samples + run.pending
             samples = f"{answered:,} of {total:,}" if run.partial else str(total)
             marks = ", ".join(filter(None, [asking(run), "old data" * run.outdated]))
             task, updated = run.title + f" ({marks})" * bool(marks), run.updated[:16].replace("T", " ")
-            rows.append([run.id, updated, run.model, task, samples, ", ".join(scores)])
+            names = " = ".join(dict.fromkeys([run.model, *also_named.get(run.id, ())]))
+            rows.append([run.id, updated, names, task, samples, ", ".join(scores)])
         _print(rows)
 
 

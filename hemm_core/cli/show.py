@@ -1,11 +1,13 @@
 """`hemm show`. What is slow to import is imported in the functions, so that Tab and --help are quick."""
 
 import re
+from contextlib import suppress
 
 import click
 
 from hemm_core.cli.common import json_option, store_option
 from hemm_core.cli.output import print_facts, print_json, print_table
+from hemm_core.errors import InputError
 from hemm_core.registry import registry
 from hemm_core.table import Table
 
@@ -46,11 +48,26 @@ def command(name: str, tags: tuple[str, ...], worst: int, as_recipe: bool, store
             print_facts(
                 f"{name}: {preset.summary}", preset.model_dump(exclude={"name", "summary", "about"}) | preset.about
             )
-    elif name not in registry().entries("tasks") and re.fullmatch(r"last|[0-9a-fA-F]+", name):
+    elif name not in registry().entries("tasks") and _is_stored_name(name, store):
         with open_store(store) as opened:
             show_run(opened, opened.run(name), tags, worst, as_json)
     else:
         _show_tasks(name, as_json)
+
+
+def _is_stored_name(name: str, store: str | None) -> bool:
+    """Whether it is meant for a run. A model's name is too, and the store then says which runs that has."""
+    from hemm_core.store.reader import open_store
+    from hemm_core.tasks.task import resolve_tasks
+
+    if re.fullmatch(r"last|[0-9a-fA-F]+", name):
+        return True
+    with suppress(InputError):
+        resolve_tasks(name)
+        return False
+    with suppress(InputError), open_store(store) as opened:
+        return any(name in run.labels for run in opened.runs())
+    return False
 
 
 def _show_tasks(name: str, as_json: bool) -> None:

@@ -30,6 +30,8 @@ class Gate:
     """A sentence for each task and metric on which it is significantly worse, by more than the margin."""
     incomplete: Sequence[str]
     """A sentence for each part of the baseline against which it could not be tested in full."""
+    of_rates: bool = False
+    """Whether every metric is a rate, so that the margin is shown in points."""
 
     @property
     def passed(self) -> bool:
@@ -39,7 +41,8 @@ class Gate:
     @property
     def headline(self) -> str:
         """The verdict as a sentence."""
-        beyond = f" by more than {self.margin:g}" if self.margin else ""
+        points = f"{100 * self.margin:g} point{'s' * (self.margin != 0.01)}"
+        beyond = f" by more than {points if self.of_rates else format(self.margin, 'g')}" if self.margin else ""
         if self.worse:
             return f"The gate failed: the new model is significantly worse{beyond}."
         if self.incomplete:
@@ -75,7 +78,7 @@ def check_gate(new: Side, baseline: Side, wanted: Callable[[str], bool], margin:
     correct([pair])
     verdicts = regressions([(each.difference, each.summary.higher_is_better) for each in pair.comparisons], margin)
     worse = [_sentence(each, p) for each, p in zip(pair.comparisons, verdicts, strict=True) if p is not None]
-    return pair, Gate(margin, worse, incomplete)
+    return pair, Gate(margin, worse, incomplete, all(each.summary.rate for each in pair.comparisons))
 
 
 def regressions(differences: Sequence[tuple[Difference, bool]], margin: float) -> list[float | None]:

@@ -52,8 +52,9 @@ def make_jobs(request: RunRequest, reporter: Reporter, results: Results, stack: 
     if request.max_cost:
         for label in (model.label for model in hosted if not model.prices.known):
             raise InputError(
-                f"--max-cost needs the prices of {label}, which the table of prices lacks. Give those of a million "
-                "tokens with -o price_in=… -o price_out=…, or name an entry, as in -o price_as=openai:gpt-5."
+                f"--max-cost needs the prices of {label}, and the table of prices has none for that name at its "
+                "address. Give those of a million tokens with -o price_in=… -o price_out=…, or name an entry, as in "
+                "-o price_as=openai:gpt-5."
             )
         check_prices(metric for job in jobs for metric in job.metrics)
     for samples in tasks:

@@ -89,6 +89,10 @@ class Store:
         matches = ids[-1:] if name == "last" else [id for id in ids if name and id.startswith(name.lower())]
         if len(matches) > 1:
             raise InputError(f"'{name}' starts the ids of several runs: {', '.join(matches[:5])}.")
+        if not matches and (own := [f"{run.id} ({run.task})" for run in reversed(self.runs()) if name in run.labels]):
+            raise InputError(
+                f"'{name}' is a model. Name one of its runs: {', '.join(own[:5])}{', …' * (len(own) > 5)}."
+            )
         if not matches:
             raise InputError(f"No run '{name}' in {self.folder}.{nearest(name, ids) or ' See `hemm list runs`.'}")
         return self._run(matches[0])

@@ -92,6 +92,11 @@ def test_a_partial_baseline_passes_nothing(knows):
     assert compare(knows("new", 60), knows("old", 9, fails=[0]), fail_if_worse=True).exit_code == 4
 
 
+def test_a_rates_margin_is_shown_in_points(gate, knows):
+    knows("new", 40, BOTH)
+    assert "nowhere significantly worse by more than 2.5 points." in gate("--margin", 0.025).out
+
+
 def test_bad_flags(hemm, gate, knows):
     knows("new", 40, BOTH)
     assert "write 0.02 for 2 points" in gate("--margin", 2, code=2).err

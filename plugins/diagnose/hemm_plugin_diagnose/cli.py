@@ -97,7 +97,12 @@ def audit(
             warn(f"No store could be opened in {store}, so no runs are used.")
         test_sets = subjects.of_runs(opened, list(map(opened.run, run_names))) if opened else []
         for name in dict.fromkeys(name for name in names if name not in run_names):
-            test_sets += subjects.of_tasks(opened, name, stack, limit=limit, **loading)
+            try:
+                test_sets += subjects.of_tasks(opened, name, stack, limit=limit, **loading)
+            except InputError:
+                if opened and any(name in run.labels for run in opened.runs()):
+                    opened.run(name)  # which says what runs that model has
+                raise
         training = subjects.training_set(against, stack, **loading) if against else None
         audits, tables = [output.audit_of(subject, opened, training) for subject in test_sets], []
         for findings, subject in zip(audits, test_sets, strict=True):
