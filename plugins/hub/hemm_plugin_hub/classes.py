@@ -3,7 +3,7 @@
 import itertools
 
 from hemm_core import Image, PictureSeries
-from hemm_plugin_hub.rows import batches_of, class_names, with_features
+from hemm_plugin_hub.rows import class_names, with_features
 from hemm_plugin_hub.source import Split
 
 _ONE_PAGE = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif")
@@ -14,7 +14,7 @@ def class_series(split: Split) -> list[PictureSeries]:
     paths: list[str] = []
     labels: list[str] = []
     files = split.files if split.local and not split.tables else ()
-    for batch, features in (each for file in files for each in with_features(batches_of(file))):
+    for batch, features in (each for file in files for each in with_features(file)):
         kinds = {name: isinstance(feature, dict) and feature.get("_type") for name, feature in features.items()}
         if kinds != {"image": "Image", "label": "ClassLabel"} or len(batch.schema.names) != 2:
             return []

@@ -6,7 +6,7 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -98,20 +98,19 @@ def _declared(value: Any, feature: Any, split: Split) -> Any:
     return value
 
 
-def with_features(batches: Iterable[Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
-    """Yield one file's batches with its columns' declared types, which are read once: they name every class."""
-    features = None
-    for batch in batches:
-        if features is None:
-            metadata = json.loads((batch.schema.metadata or {}).get(b"huggingface", b"{}"))
-            features = metadata.get("info", {}).get("features") or {}
-        yield batch, features
+def with_features(file: Path) -> list[tuple[Any, dict[str, Any]]]:
+    """Return a file's batches with its columns' declared types, which are read once: they name every class."""
+    if not (batches := batches_of(file)):
+        return []
+    metadata = json.loads((batches[0].schema.metadata or {}).get(b"huggingface", b"{}"))
+    features = metadata.get("info", {}).get("features") or {}
+    return [(batch, features) for batch in batches]
 
 
 def _arrow_rows(split: Split, select: Sequence[str] | None) -> Iterator[dict[str, Any]]:
     first_row = 1
     for file in split.files:
-        for index, (batch, features) in enumerate(with_features(batches_of(file))):
+        for index, (batch, features) in enumerate(with_features(file)):
             columns = {
                 name: _values(batch[name], features.get(name), _Place(split, file, index, first_row, (name,)))
                 for name in _selected(batch.schema.names, select, split)
